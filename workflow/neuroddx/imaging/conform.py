@@ -1,0 +1,117 @@
+"""Bring any scan to one layout: RAS axes, cubic voxels, the head found and the neck cropped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from nibabel import orientations
+
+from neuroddx.errors import InputError
+from neuroddx.geometry import Array, Box, Grid, Image, Warp, bounding_box, move, scaling
+from neuroddx.imaging.registration import Fixed, at_resolution, register_affine
+from neuroddx.imaging.resampling import resample, rescale
+from neuroddx.parallel import thread_map
+
+LARGEST_BRAIN_ML = 2600
+LEAST_HEAD_MATCH = 0.3
+TILT = np.radians(28)
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Template-space pictures of a whole head and of a bare brain, and where to compare them."""
+
+    head: Image
+    brain: Image
+    surroundings: Image
+
+
+@dataclass(frozen=True)
+class Conformed:
+    t1: Image
+    template_to_subject: Array
+    stripped: bool
+    match: float
+
+
+def reorient(image: Image) -> Image:
+    """The same voxels, stored along the axes closest to right, anterior and superior."""
+    order = orientations.io_orientation(image.affine)
+    affine = image.affine @ orientations.inv_ornt_aff(order, image.data.shape)
+    return Image(np.ascontiguousarray(orientations.apply_orientation(image.data, order)), affine)
+
+
+def clean_intensities(image: Image) -> Image:
+    """Finite and non-negative, with air at zero and bright tissue near one."""
+    finite = np.isfinite(image.data)
+    sample = image.data[::2, ::2, ::2][finite[::2, ::2, ::2]]
+    if not sample.size or sample.min() == sample.max():
+        raise InputError("the image is empty: every voxel has the same value")
+    low, middle = np.percentile(sample, [5, 50])
+    if np.mean(np.abs(sample + 1000) < 30) > 0.1 and np.mean(np.abs(sample - 30) < 30) > 0.05:
+        raise InputError("the image looks like a CT scan (air at -1000, soft tissue near 30), not MRI")
+    data = np.where(finite, image.data - low, 0).clip(0).astype(np.float32, copy=False)
+    bright = sample[sample > max(sample.mean(), middle)] - low
+    if bright.size < 100:
+        raise InputError("the image does not show a head: it has almost no signal")
+    data /= np.float32(np.percentile(bright, 75))
+    return image.like(data)
+
+
+def _turn(axis: int, angle: float) -> Array:
+    a, b = (other for other in range(3) if other != axis)
+    matrix = np.eye(4)
+    matrix[[a, a, b, b], [a, b, a, b]] = np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)
+    return matrix
+
+
+def _starts(coarse: Image, template_centre: Array) -> list[Array]:
+    """Plausible poses: the brain lies under the top of the head, however much neck there is."""
+    voxels = np.argwhere(coarse.data > 0.25)
+    if len(voxels) < 100:
+        raise InputError("the image does not show a head: it has almost no signal")
+    top = np.percentile(voxels[:, 2], 99.8)
+    centre = move(coarse.affine, voxels[voxels[:, 2] > top - 150 / coarse.grid.spacing_mm[2]].mean(axis=0))
+    axes = scaling(1, centre)
+    axes[:3, :3] = coarse.affine[:3, :3] / coarse.grid.spacing_mm
+    turns = [np.eye(4)] + [_turn(axis, sign * TILT) for axis in range(3) for sign in (1, -1)]
+    return [axes @ scaling(0.93, [0, 0, lift]) @ turn @ scaling(1, -template_centre) for turn in turns for lift in (-8, 14)]
+
+
+def find_head(coarse: Image, reference: Image, weight: Array) -> tuple[float, Array]:
+    """The match and the template-to-subject matrix, from a search over poses."""
+    fixed = Fixed(reference, weight)
+    centre = move(reference.affine, np.argwhere(weight).mean(axis=0))
+    tried = register_affine(fixed, coarse, _starts(coarse, centre), 8, steps=35)
+    return register_affine(fixed, coarse, [matrix for _, matrix in tried[:2]], 4, steps=40)[0]
+
+
+def working_grid(grid: Grid, resolution_mm: float) -> Grid:
+    """Cubic voxels along the scan's own axes; an axis already close to the size is left unblurred."""
+    close = np.abs(grid.spacing_mm / resolution_mm - 1) < 0.07
+    return grid.with_spacing(np.where(close, grid.spacing_mm, resolution_mm))
+
+
+def _box_on(mask: Image, grid: Grid, margin: int) -> Box:
+    corners = move(np.linalg.inv(grid.affine), mask.grid.crop(bounding_box(mask.data, margin)).corners)
+    low, high = np.floor(corners.min(axis=1)).clip(0), np.minimum(np.ceil(corners.max(axis=1)) + 1, grid.shape)
+    return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
+
+
+def conform(scan: Image, finder: Finder, resolution_mm: float) -> Conformed:
+    scan = clean_intensities(reorient(scan))
+    coarse = at_resolution(rescale(scan, scan.grid.with_spacing(2.0), sharp=False), 4)
+    references = [finder.head, finder.brain] if scan.volume_ml < LARGEST_BRAIN_ML else [finder.head]
+    found = thread_map(lambda reference: find_head(coarse, reference, finder.surroundings.data), references)
+    best = int(np.argmax([match for match, _ in found]))
+    match, matrix = found[best]
+    stretches = np.linalg.svd(matrix[:3, :3], compute_uv=False)
+    if match < LEAST_HEAD_MATCH or not 0.62 < stretches.min() <= stretches.max() < 1.35:
+        raise InputError(
+            f"no T1-weighted adult head was found (match {match:.2f}); check the contrast, "
+            "and the voxel size and orientation in the header"
+        )
+    grid = working_grid(scan.grid, resolution_mm)
+    head = resample(finder.surroundings, coarse.grid, Warp(np.linalg.inv(matrix)))
+    t1 = rescale(scan, grid.crop(_box_on(head, grid, 2)))
+    inside = resample(scan.like(scan.data > 0), t1.grid).data if best == 1 else True
+    return Conformed(t1.like(t1.data.clip(0) * inside), matrix, best == 1, match)
