@@ -15,7 +15,7 @@ def correct_bias(image: Image, brain: Image) -> Image:
     grid = image.grid.with_spacing(FIT_MM)
     coarse = rescale(image, grid, sharp=False).data
     inside = resample(brain, grid).data > 0
-    inside &= coarse > 0.4 * np.median(coarse[inside])
+    inside &= coarse > 0.4 * np.median(coarse[inside & (coarse > 0)])
     spacing = tuple(grid.spacing_mm)
     field = ants.n4_bias_field_correction(
         ants.from_numpy(np.maximum(coarse, 1e-3), spacing=spacing),

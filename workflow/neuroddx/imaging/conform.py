@@ -42,14 +42,16 @@ def reorient(image: Image) -> Image:
 
 def clean_intensities(image: Image) -> Image:
     """Finite and non-negative, with air at zero and bright tissue near one."""
-    finite = np.isfinite(image.data)
-    sample = image.data[::2, ::2, ::2][finite[::2, ::2, ::2]]
+    step = max(round(2 / image.grid.voxel_mm), 1)
+    sample = image.data[::step, ::step, ::step]
+    sample = sample[np.isfinite(sample)]
     if not sample.size or sample.min() == sample.max():
         raise InputError("the image is empty: every voxel has the same value")
     low, middle = np.percentile(sample, [5, 50])
     if np.mean(np.abs(sample + 1000) < 30) > 0.1 and np.mean(np.abs(sample - 30) < 30) > 0.05:
         raise InputError("the image looks like a CT scan (air at -1000, soft tissue near 30), not MRI")
-    data = np.where(finite, image.data - low, 0).clip(0).astype(np.float32, copy=False)
+    data = np.nan_to_num(image.data - np.float32(low), copy=False, posinf=0, neginf=0)
+    np.maximum(data, 0, out=data)
     bright = sample[sample > max(sample.mean(), middle)] - low
     if bright.size < 100:
         raise InputError("the image does not show a head: it has almost no signal")
@@ -93,12 +95,14 @@ def working_grid(grid: Grid, resolution_mm: float) -> Grid:
 
 def _box_on(mask: Image, grid: Grid, margin: int) -> Box:
     corners = move(np.linalg.inv(grid.affine), mask.grid.crop(bounding_box(mask.data, margin)).corners)
-    low, high = np.floor(corners.min(axis=1)).clip(0), np.minimum(np.ceil(corners.max(axis=1)) + 1, grid.shape)
+    low, high = np.rint(corners.min(axis=1)).clip(0), np.minimum(np.rint(corners.max(axis=1)) + 1, grid.shape)
     return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
 
 
 def conform(scan: Image, finder: Finder, resolution_mm: float) -> Conformed:
     scan = clean_intensities(reorient(scan))
+    if np.any(np.array(scan.grid.shape) * scan.grid.spacing_mm > 1000):
+        raise InputError("the header gives a field of view of over a metre; check its voxel size")
     coarse = at_resolution(rescale(scan, scan.grid.with_spacing(2.0), sharp=False), 4)
     references = [finder.head, finder.brain] if scan.volume_ml < LARGEST_BRAIN_ML else [finder.head]
     found = thread_map(lambda reference: find_head(coarse, reference, finder.surroundings.data), references)
@@ -112,6 +116,10 @@ def conform(scan: Image, finder: Finder, resolution_mm: float) -> Conformed:
         )
     grid = working_grid(scan.grid, resolution_mm)
     head = resample(finder.surroundings, coarse.grid, Warp(np.linalg.inv(matrix)))
-    t1 = rescale(scan, grid.crop(_box_on(head, grid, 2)))
+    box = _box_on(head, grid, 2)
+    if best == 0:  # empty planes in a whole head are padding, and would pass for missing brain
+        filled = _box_on(scan.like(scan.data > 0), grid, 0)
+        box = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, filled, strict=True))
+    t1 = rescale(scan, grid.crop(box))
     inside = resample(scan.like(scan.data > 0), t1.grid).data if best == 1 else True
     return Conformed(t1.like(t1.data.clip(0) * inside), matrix, best == 1, match)

@@ -50,5 +50,18 @@ def nearest_label(labels: Image) -> Image:
     return labels.like(labels.data[tuple(index)])
 
 
+def grow(labels: Array, free: Array) -> Array:
+    """Spread the labels that are not negative through `free` voxels, a face at a time."""
+    padded = np.pad(labels, 1, constant_values=-1)
+    flat, waiting = padded.ravel(), np.flatnonzero(np.pad(free, 1))
+    strides = np.array(padded.strides) // padded.itemsize
+    while waiting.size:
+        offered = flat[waiting[:, None] + np.r_[strides, -strides]].max(axis=1)
+        if offered.max() < 0:
+            break
+        flat[waiting], waiting = offered, waiting[offered < 0]
+    return padded[1:-1, 1:-1, 1:-1]
+
+
 def dice(first: Array, second: Array) -> float:
     return 2 * np.count_nonzero(first & second) / max(np.count_nonzero(first) + np.count_nonzero(second), 1)

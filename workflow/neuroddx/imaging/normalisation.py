@@ -10,8 +10,8 @@ from neuroddx.imaging.regions import CSF, GREY, WHITE
 from neuroddx.imaging.resampling import blur, rescale
 
 LANDMARKS = np.array([1, 10, 20, 30, 40, 50, 60, 70, 80, 90, 99])
-# Fixed standards, so that no scan depends on another. T1's follow the template brain's own landmarks.
-T1_STANDARD = np.array([0.19, 0.43, 0.60, 0.68, 0.73, 0.77, 0.82, 0.89, 0.95, 1.00, 1.05])
+# Fixed standards, so that no scan depends on another. They are those of a typical adult brain.
+T1_STANDARD = np.array([0.18, 0.40, 0.53, 0.61, 0.67, 0.73, 0.81, 0.89, 0.95, 1.00, 1.07])
 FLAIR_STANDARD = np.array([0.12, 0.50, 0.72, 0.79, 0.83, 0.87, 0.91, 0.95, 1.00, 1.06, 1.20])
 ANCHORS = np.array([0.25, 0.62, 1.0], np.float32)  # where CSF, grey and white matter are put
 
@@ -31,6 +31,13 @@ def nyul(image: Image, sample: Array, standard: Array) -> Image:
     landmarks = np.percentile(image.data[sample], LANDMARKS)
     slope = float(np.ptp(standard) / max(np.ptp(landmarks), 1e-6))
     return image.like(_piecewise(image.data, landmarks, standard, (slope, slope)))
+
+
+def nyul_flair(flair: Image, brain: Array) -> Image:
+    """As `nyul`, but with bright outliers left out of the landmarks, so that lesions keep their signal."""
+    sample = brain & (flair.data > 0)
+    lower, middle = np.percentile(flair.data[sample], [40, 60])
+    return nyul(flair, sample & (flair.data < middle + max(4 * (middle - lower), 0.2 * middle)), FLAIR_STANDARD)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,12 @@ class Regions:
         return np.array([False, *(kind == "cortex" for kind in self.kinds)])
 
     @property
+    def cerebral_white(self) -> Array:
+        """By name where the library has such names, and otherwise all white matter."""
+        named = self.named("cerebral_white")
+        return named if named.any() else self.tissue == WHITE
+
+    @property
     def mirror(self) -> Array:
         """Each code's counterpart on the other side."""
         return self.encode(np.array([0, *self.mirror_numbers]))

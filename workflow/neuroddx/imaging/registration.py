@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neuroddx.adam import Adam
 from neuroddx.compiled import kernel
 from neuroddx.geometry import Array, Grid, Image, Warp, move, scaling
 from neuroddx.imaging.bspline import expand, lattice_over, refine
@@ -13,6 +14,7 @@ from neuroddx.imaging.similarity import Similarity, Target, pack
 
 SMALLEST_JACOBIAN = 0.25
 BARRIER = 20.0
+DECAY = (0.8, 0.95)  # short memories, for runs of a few dozen steps
 
 
 class Level(NamedTuple):
@@ -48,16 +50,6 @@ class Fixed:
         return self._targets[voxel_mm]
 
 
-@kernel
-def _adam(values: Array, ascent: Array, mean: Array, square: Array, step: int, rate: float, floor: float) -> None:
-    gain = np.float32(rate / (1 - 0.8 ** (step + 1)))
-    unbias = np.float32(1 / (1 - 0.95 ** (step + 1)))
-    for k in range(values.size):
-        mean[k] += np.float32(0.2) * (ascent[k] - mean[k])
-        square[k] += np.float32(0.05) * (ascent[k] * ascent[k] - square[k])
-        values[k] += gain * mean[k] / (np.sqrt(square[k] * unbias) + np.float32(floor))
-
-
 def register_affine(
     fixed: Fixed, moving: Image, starts: Sequence[Array], voxel_mm: float, steps: int = 50
 ) -> list[tuple[float, Array]]:
@@ -73,13 +65,14 @@ def register_affine(
     for start in starts:
         # Moving-voxel axes, not world axes, so that the result does not depend on the header's tilt.
         initial = (to_voxels @ start @ np.linalg.inv(centred))[:3]
-        change, mean, square = np.zeros((3, 12), np.float32)
+        change = np.zeros((3, 4), np.float32)
+        adam = Adam([change], 1e-6, DECAY)
         for step in range(steps):
-            control = (initial + change.reshape(3, 4)) @ design
+            control = (initial + change) @ design
             score, gradient = similarity(control.astype(np.float32).reshape(3, *lattice.shape))
-            ascent = (gradient.reshape(3, -1) @ design.T).astype(np.float32).ravel()
-            _adam(change, ascent, mean, square, step, 0.25 * (1 - step / steps) ** 1.5, 1e-6)
-        reached = np.vstack([initial + change.reshape(3, 4), [0, 0, 0, 1]])
+            ascent = (gradient.reshape(3, -1) @ design.T).astype(np.float32)
+            adam.step([ascent], 0.25 * (1 - step / steps) ** 1.5)
+        reached = np.vstack([initial + change, [0, 0, 0, 1]])
         results.append((score, moving.affine @ reached @ centred))
     return sorted(results, key=lambda result: -result[0])
 
@@ -155,7 +148,7 @@ def register_bspline(
         cells = np.ascontiguousarray(shift_mm / np.float32(level.lattice_mm))
         voxel_cells = target.grid.voxel_mm / level.lattice_mm
         per_cell = turn.T * np.float32(8 * voxel_cells**3)  # a window stands for 8 voxels
-        mean, square = np.zeros((2, cells.size), np.float32)
+        adam = Adam([cells], 0.05, DECAY)
         for step in range(level.steps):
             control = (turn @ cells.reshape(3, -1)).reshape(cells.shape)
             control += rest
@@ -163,7 +156,7 @@ def register_bspline(
             ascent = (per_cell @ gradient.reshape(3, -1)).reshape(cells.shape)
             _regularise(cells, float(level.stiffness), ascent)
             rate = 0.3 * voxel_cells * min(1, 2.5 * (1 - step / level.steps))
-            _adam(cells.ravel(), ascent.ravel(), mean, square, step, rate, 0.05)
+            adam.step([ascent], rate)
         shift_mm = cells * np.float32(level.lattice_mm)
     grid = grid or domain
     field = expand(np.tensordot(axes.astype(np.float32), shift_mm, 1), lattice, grid)

@@ -35,6 +35,11 @@ def anchored(brain: Image, subject_to_template: Warp, template: Template) -> Anc
     return anchor_tissues(brain, resample(template.tissue, brain.grid, subject_to_template).data)
 
 
+def template_mask_on(grid: Grid, template_to_subject: Array, template: Template) -> Image:
+    """Roughly where the brain is, from an affine alone, on a coarse grid."""
+    return resample(template.mask, grid.with_spacing(4.0), Warp(np.linalg.inv(template_to_subject)))
+
+
 def field_grid(grid: Grid) -> Grid:
     return grid.with_spacing(FIELD_MM)
 

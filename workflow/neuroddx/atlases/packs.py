@@ -1,0 +1,79 @@
+"""Atlas packs that are downloaded, or taken from a mirror folder, and checked against pinned hashes."""
+
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from neuroddx.atlases.cache import settle_cache
+from neuroddx.bundle import ROOT
+from neuroddx.errors import InputError
+from neuroddx.io.files import atomic, sha256
+from neuroddx.io.tables import read_table
+from neuroddx.progress import say
+
+TERMS = {
+    "neuromorphometrics30": "30 labelled brains. Scans from the OASIS project; labels provided by Neuromorphometrics, "
+    "Inc. (http://Neuromorphometrics.com/) under academic subscription. CC BY-NC: non-commercial use only.",
+    "eve": "The JHU 'Eve' type II parcellation (Oishi, Faria and Mori). It states no licence, so it is never bundled.",
+    "lpba40": "LPBA40 (Shattuck et al.) on SRI24 (Rohlfing et al.). CC BY-SA 3.0; LPBA40 itself is non-commercial.",
+}
+
+
+class Download(NamedTuple):
+    pack: str
+    file: str
+    bytes: str
+    sha256: str
+    url: str
+
+
+@cache
+def downloads(pack: str) -> list[Download]:
+    return [Download(*row) for row in read_table(ROOT / "resources" / "downloads.tsv").rows if row[0] == pack]
+
+
+def pack_folder(pack: str) -> Path:
+    return settle_cache() / "packs" / pack
+
+
+def is_fetched(pack: str) -> bool:
+    return all((pack_folder(pack) / one.file).exists() for one in downloads(pack))
+
+
+def _fetch_file(one: Download, target: Path) -> None:
+    mirror = os.environ.get("NEURODDX_MIRROR")
+    with atomic(target) as partial:
+        if mirror:
+            shutil.copyfile(Path(mirror) / one.pack / one.file, partial)
+        else:
+            import pooch
+
+            pooch.HTTPDownloader(timeout=30)(one.url, str(partial), None)
+        if sha256([partial]) != one.sha256:
+            raise ValueError("its checksum is wrong")
+
+
+def fetch(pack: str, folder: Path | None = None) -> Path:
+    """The folder that holds the whole pack, every file verified."""
+    from filelock import FileLock
+
+    if pack not in TERMS:
+        raise InputError(f"no pack is called {pack!r}; there are {', '.join(TERMS)}")
+    folder = folder or pack_folder(pack)
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        wanted = [one for one in downloads(pack) if not (folder / one.file).exists() or sha256([folder / one.file]) != one.sha256]
+        if wanted:
+            say(f"Fetching {pack} ({sum(int(one.bytes) for one in wanted) / 1e6:.0f} MB). {TERMS[pack]}")
+        for one in wanted:
+            try:
+                _fetch_file(one, folder / one.file)
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"could not fetch {pack}/{one.file}: {str(error)[:200]}\n"
+                    f"Run `neuroddx atlases fetch {pack} --to FOLDER` on a connected machine and set NEURODDX_MIRROR=FOLDER, "
+                    "or choose `library: builtin`, which needs no download."
+                ) from None
+    return folder

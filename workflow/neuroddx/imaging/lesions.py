@@ -1,0 +1,36 @@
+"""White-matter lesions: bright on FLAIR, and dark on T1."""
+
+import numpy as np
+from scipy import ndimage
+
+from neuroddx.geometry import Array, Image
+from neuroddx.imaging.morphology import dilate
+from neuroddx.imaging.regions import Regions
+from neuroddx.imaging.resampling import blur
+
+SMALLEST_ML = 0.015
+
+
+def _level(values: Array) -> tuple[float, float]:
+    """The median, and a standard deviation from the darker half, which lesions do not reach."""
+    lower, middle = np.percentile(values, [31, 50])
+    return float(middle), 2 * float(middle - lower)
+
+
+def find_lesions(flair: Image, labels: Array, regions: Regions) -> Image:
+    """Patches of cerebral white matter with a core brighter than cortex, out to half their height."""
+    covered, smooth = flair.data > 0, blur(flair, 0.6).data
+    white, cortex = regions.cerebral_white[labels] & covered, regions.cortex[labels] & covered
+    if min(np.count_nonzero(white), np.count_nonzero(cortex)) < 100:
+        return flair.like(np.zeros(labels.shape, bool))
+    (level, noise), grey = _level(smooth[white]), np.percentile(smooth[cortex], 75)
+    core = max(grey + noise, level + 4 * noise, 1.25 * level)
+    edge = max(level + 2.5 * noise, (level + core) / 2 + 0.04 * level)
+    # Cortex is bright too, and bleeds into the white matter beside it.
+    beside_cortex = dilate(cortex, max(round(1.5 / flair.grid.voxel_mm), 1))
+    parts, count = ndimage.label(white & (smooth > np.where(beside_cortex, core, edge)))
+    cores = np.bincount(parts[(smooth > core) & ~beside_cortex], minlength=count + 1) * flair.grid.voxel_ml
+    sizes = np.bincount(parts.ravel(), minlength=count + 1) * flair.grid.voxel_ml
+    kept = (cores >= SMALLEST_ML / 3) & (sizes >= SMALLEST_ML)
+    kept[0] = False
+    return flair.like(kept[parts])

@@ -1,0 +1,32 @@
+"""From a stripped brain to its regions, with a prepared library."""
+
+from dataclasses import dataclass
+
+from neuroddx.geometry import Image
+from neuroddx.imaging.fusion import fuse
+from neuroddx.imaging.propagation import Atlas, propagate
+from neuroddx.imaging.regions import Regions
+from neuroddx.imaging.template import Alignment, Template, anchored
+from neuroddx.network import Layers
+
+
+@dataclass(frozen=True)
+class Library:
+    regions: Regions
+    atlases: tuple[Atlas, ...]
+    corrector: Layers
+    count: int  # how many atlases or mirror images are registered to a scan
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    labels: Image
+    match: float
+    agreement: float
+
+
+def segment(brain: Image, alignment: Alignment, template: Template, library: Library) -> Segmentation:
+    t1, mask = anchored(brain, alignment.subject_to_template, template).image, brain.data > 0
+    warped = propagate(t1, mask, alignment, template, library.atlases, library.regions, library.count)
+    labels, agreement = fuse(t1, mask, warped, library.regions, library.corrector)
+    return Segmentation(labels, warped.match, agreement)

@@ -1,0 +1,73 @@
+"""The classifiers by name, and Bayesian search over their settings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from neuroddx.learning.cohort import class_weights
+from neuroddx.learning.estimators.boosting import BoostingClassifier
+from neuroddx.learning.estimators.dnn import DNNClassifier
+from neuroddx.learning.estimators.ensemble import Trial
+from neuroddx.learning.estimators.mcknn import McKNNClassifier
+from neuroddx.learning.estimators.rusboost import RUSBoostClassifier
+from neuroddx.learning.estimators.smote import SMOTEClassifier
+from neuroddx.learning.estimators.svm import SVMClassifier
+
+SEARCH_TREES = 60  # a forest ranks its settings well long before it is full grown
+
+
+def build(name: str, settings: Mapping[str, Any]) -> Any:
+    seed, balanced = settings["seed"], settings["balance_classes"]
+    match name:
+        case "rusboost":
+            return RUSBoostClassifier(n_estimators=settings["rusboost_rounds"], max_depth=settings["rusboost_depth"], random_state=seed)
+        case "svm":
+            return SVMClassifier(kernel=settings["svm_kernel"], balanced=balanced)
+        case "rf":
+            from sklearn.ensemble import RandomForestClassifier
+
+            return RandomForestClassifier(settings["forest_trees"], class_weight="balanced" if balanced else None, random_state=seed)
+        case "gb":
+            return BoostingClassifier(balanced=balanced, random_state=seed)
+        case "dnn":
+            return DNNClassifier(balanced=balanced, random_state=seed)
+        case "smote":
+            return SMOTEClassifier(random_state=seed)
+        case "mcknn":
+            return McKNNClassifier()
+    raise ValueError(f"no classifier is called {name!r}")
+
+
+def _search_space(name: str, features: int) -> dict[str, Any]:
+    from optuna.distributions import FloatDistribution as Real
+    from optuna.distributions import IntDistribution as Whole
+
+    share = Real(min(0.5 / np.sqrt(features), 0.5), min(4 / np.sqrt(features), 1.0), log=True)
+    tree = {"max_features": share, "min_samples_leaf": Whole(1, 20, log=True)}
+    return {
+        "svm": {"C": Real(0.03, 300, log=True)},
+        "rf": {**tree, "max_depth": Whole(2, 20), "min_samples_split": Whole(2, 20, log=True)},
+        "gb": {**tree, "max_depth": Whole(1, 6), "learning_rate": Real(0.02, 0.4, log=True)},
+    }[name]
+
+
+TUNED = ("svm", "rf", "gb")
+
+
+def tune(name: str, settings: Mapping[str, Any], trials: Sequence[Trial]) -> dict[str, Any]:
+    """The settings with the best accuracy over the inner folds, balanced if the protocol balances classes."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    steps, space = settings["search_steps"], _search_space(name, trials[0].x.shape[1])
+    sampler = optuna.samplers.TPESampler(n_startup_trials=min(10, (steps + 1) // 2), seed=settings["seed"])
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    truth = np.concatenate([trial.held_labels for trial in trials])
+    weight = class_weights(truth) if settings["balance_classes"] else None
+    for _ in range(steps):
+        asked = study.ask(space)
+        model = build(name, {**settings, "forest_trees": min(SEARCH_TREES, settings["forest_trees"])}).set_params(**asked.params)
+        said = np.concatenate([model.fit(trial.x, trial.labels).predict(trial.held_x) for trial in trials])
+        study.tell(asked, float(np.average(said == truth, weights=weight)))
+    return study.best_params

@@ -1,0 +1,104 @@
+"""The default model: class-balanced parts, pooled and calibrated on inner folds."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+
+from neuroddx.geometry import Array
+from neuroddx.learning.cohort import class_weights
+from neuroddx.learning.estimators.base import Classifier, all_classes
+from neuroddx.learning.estimators.boosting import BoostingClassifier
+from neuroddx.learning.estimators.dnn import DNNClassifier
+from neuroddx.learning.estimators.linear import LinearClassifier
+from neuroddx.learning.estimators.rusboost import RUSBoostClassifier
+from neuroddx.learning.folds import inner_folds
+from neuroddx.learning.selection import select
+from neuroddx.network import softmax
+
+P = dict(tie=10.0, bias=10.0, floor=0.003)
+
+
+class Trial(NamedTuple):
+    """Features made from one inner training set, for that set and for the rows held out of it."""
+
+    x: Array
+    labels: Array
+    held_x: Array
+    held_labels: Array
+
+
+def new_parts(seed: int | None) -> dict[str, Classifier]:
+    """Parts whose name starts with `sparse` see only the selected features."""
+    return {
+        "linear": LinearClassifier(),
+        "sparse_linear": LinearClassifier(C=30.0),
+        "sparse_rusboost": RUSBoostClassifier(n_estimators=300, random_state=seed),
+        "boosting": BoostingClassifier(random_state=seed),
+        "dnn": DNNClassifier(learning_rate=2e-3, batch_size=64, random_state=seed),
+    }
+
+
+def _opinions(parts: dict[str, Classifier], selected: Array, x: Array, classes: int) -> Array:
+    """Centred log probabilities, shaped (rows, classes, parts); a class that a part never saw gets the floor."""
+    said = [all_classes(part, x[:, selected] if name.startswith("sparse") else x, classes) for name, part in parts.items()]
+    logs = np.log(np.stack(said, axis=-1) + P["floor"])
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def _pool(opinions: Array, labels: Array) -> tuple[Array, Array]:
+    """Weights for the parts and an offset for each class, by class-balanced log loss.
+
+    Their sum, which is the calibration's temperature, is nearly free; their differences are held back.
+    """
+    rows, classes, parts = opinions.shape
+    spread = opinions.std(axis=(0, 1)) + 1e-3
+    scaled, weight, truth = opinions / spread, class_weights(labels), np.eye(classes)[labels]
+
+    def cost(theta: Array) -> tuple[float, Array]:
+        mix, offset = theta[:parts], theta[parts:]
+        said, uneven, heat = softmax(scaled @ mix + offset), mix - mix.mean(), mix.sum() - 1
+        error = (said - truth) * weight[:, None]
+        loss = -weight @ np.log(said[np.arange(rows), labels] + 1e-12)
+        loss += (P["tie"] * uneven @ uneven + P["bias"] * offset @ offset + heat**2) / 2
+        return loss, np.r_[np.tensordot(error, scaled, 2) + P["tie"] * uneven + heat, error.sum(axis=0) + P["bias"] * offset]
+
+    bounds = [(0.01, None)] * parts + [(None, None)] * classes
+    theta = minimize(cost, np.r_[np.full(parts, 1 / parts), np.zeros(classes)], jac=True, bounds=bounds, method="L-BFGS-B").x
+    return theta[:parts] / spread, theta[parts:]
+
+
+class EnsembleClassifier(Classifier):
+    """Two linear models, RUSBoost, gradient boosting and the DNN, in a calibrated log-linear pool.
+
+    `priors` is "equal", "observed", or one number a class in the order of `classes_`.
+    """
+
+    def __init__(
+        self, *, priors: str | Sequence[float] = "equal", cv: int = 3, strength: float = 1.0, random_state: int | None = None
+    ) -> None:
+        self.priors, self.cv, self.strength, self.random_state = priors, cv, strength, random_state
+
+    def _fit_parts(self, x: Array, labels: Array) -> tuple[dict[str, Classifier], Array]:
+        selected, parts = select(x, labels, self.strength), new_parts(self.random_state)
+        return {n: part.fit(x[:, selected] if n.startswith("sparse") else x, labels) for n, part in parts.items()}, selected
+
+    def fit(self, X: Any, y: Any, trials: Sequence[Trial] | None = None) -> Self:
+        """Pass `trials` when the features were themselves learned from the labels, as gradings are."""
+        x, labels = self._checked(X, y)
+        rows, classes = np.arange(len(x)), len(self.classes_)
+        if trials is None:
+            folds = inner_folds(labels, rows, rows, self.cv, self.random_state or 0)
+            trials = [Trial(x[f.train], self.classes_[labels[f.train]], x[f.test], self.classes_[labels[f.test]]) for f in folds]
+        self.parts_, self.selected_ = self._fit_parts(x, labels)
+        self.weights_, offset = np.full(len(self.parts_), 1 / len(self.parts_)), np.zeros(classes)
+        if trials:
+            held = [_opinions(*self._fit_parts(t.x, self.classes_.searchsorted(t.labels)), t.held_x, classes) for t in trials]
+            self.weights_, offset = _pool(np.concatenate(held), self.classes_.searchsorted(np.concatenate([t.held_labels for t in trials])))
+        named = {"equal": np.ones(classes), "observed": np.bincount(labels)}
+        self.offset_ = offset + np.log(named[self.priors] if isinstance(self.priors, str) else np.asarray(self.priors))
+        return self
+
+    def _probabilities(self, x: Array) -> Array:
+        return softmax(_opinions(self.parts_, self.selected_, x, len(self.classes_)) @ self.weights_ + self.offset_)
