@@ -9,7 +9,7 @@ import numpy as np
 from neuroddx.atlases.cache import cached
 from neuroddx.atlases.choice import BUILTIN_FOLDER, COMMON_KEY, LABELS
 from neuroddx.errors import InputError
-from neuroddx.geometry import Image
+from neuroddx.geometry import Grid, Image
 from neuroddx.imaging.conform import Finder, reorient
 from neuroddx.imaging.morphology import signed_distance
 from neuroddx.imaging.normalisation import anchor_tissues
@@ -31,6 +31,7 @@ class Common:
     heads: tuple[HeadAtlas, ...]
     finder: Finder
     intracranial_ml: float  # the template's
+    grid: Grid  # the template's, at 1 mm
 
 
 def read_regions(path: Path) -> Regions:
@@ -90,7 +91,7 @@ def _build() -> Common:
     mean = heads[0]
     head, near = at_resolution(mean.t1, 4), at_resolution(mean.to_intracranial, 4).data < 12
     finder = Finder(head, at_resolution(mean.t1.like(mean.t1.data * (mean.to_brain.data < 0)), 4), head.like(near))
-    return Common(template, heads, finder, mean.t1.like(mean.to_intracranial.data < 0).volume_ml)
+    return Common(template, heads, finder, mean.t1.like(mean.to_intracranial.data < 0).volume_ml, image.grid)
 
 
 @cache

@@ -13,6 +13,7 @@ from neuroddx.parallel import thread_map
 
 LARGEST_BRAIN_ML = 2600
 LEAST_HEAD_MATCH = 0.3
+FLAT_MM2 = 1500
 TILT = np.radians(28)
 
 
@@ -56,7 +57,19 @@ def clean_intensities(image: Image) -> Image:
     if bright.size < 100:
         raise InputError("the image does not show a head: it has almost no signal")
     data /= np.float32(np.percentile(bright, 75))
+    corners = [data[tuple(slice(None, n // 10 + 1) if low else slice(-n // 10, None) for low, n in zip(ends, data.shape, strict=True))].mean() for ends in np.ndindex(2, 2, 2)]
+    if np.sort(corners)[1] > 0.3:
+        raise InputError("the image is bright where air should be: it is no head, or an MP2RAGE whose background needs denoising")
     return image.like(data)
+
+
+def _without_padding(scan: Image) -> Image:
+    """Drop empty planes beyond a flat cut, which would otherwise pass for missing brain."""
+    filled, box = scan.data > 0, []
+    for axis, side in enumerate(bounding_box(filled)):
+        area_mm2 = [np.count_nonzero(filled.take(k, axis)) * scan.grid.voxel_ml * 1000 / scan.grid.spacing_mm[axis] for k in (side.start, side.stop - 1)]
+        box.append(slice(side.start if area_mm2[0] > FLAT_MM2 else 0, side.stop if area_mm2[1] > FLAT_MM2 else filled.shape[axis]))
+    return scan.crop(tuple(box))
 
 
 def _turn(axis: int, angle: float) -> Array:
@@ -100,7 +113,7 @@ def _box_on(mask: Image, grid: Grid, margin: int) -> Box:
 
 
 def conform(scan: Image, finder: Finder, resolution_mm: float) -> Conformed:
-    scan = clean_intensities(reorient(scan))
+    scan = _without_padding(clean_intensities(reorient(scan)))
     if np.any(np.array(scan.grid.shape) * scan.grid.spacing_mm > 1000):
         raise InputError("the header gives a field of view of over a metre; check its voxel size")
     coarse = at_resolution(rescale(scan, scan.grid.with_spacing(2.0), sharp=False), 4)
@@ -116,10 +129,6 @@ def conform(scan: Image, finder: Finder, resolution_mm: float) -> Conformed:
         )
     grid = working_grid(scan.grid, resolution_mm)
     head = resample(finder.surroundings, coarse.grid, Warp(np.linalg.inv(matrix)))
-    box = _box_on(head, grid, 2)
-    if best == 0:  # empty planes in a whole head are padding, and would pass for missing brain
-        filled = _box_on(scan.like(scan.data > 0), grid, 0)
-        box = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, filled, strict=True))
-    t1 = rescale(scan, grid.crop(box))
+    t1 = rescale(scan, grid.crop(_box_on(head, grid, 2)))
     inside = resample(scan.like(scan.data > 0), t1.grid).data if best == 1 else True
     return Conformed(t1.like(t1.data.clip(0) * inside), matrix, best == 1, match)

@@ -29,11 +29,15 @@ TEMPLATE_LEVELS = (Level(4, 20, 40, 0.3, 6), Level(4, 10, 40, 0.2, 6), Level(2, 
 ATLAS_LEVELS = (Level(4, 8, 25, 0.5, 6), Level(2, 4, 35, 0.3, 6), Level(1, 2.5, 12, 0.13, 6))
 
 
+def grid_at(grid: Grid, voxel_mm: float) -> Grid:
+    """The grid with larger voxels; one that is about that coarse stays as it is."""
+    return grid if voxel_mm < 1.3 * grid.voxel_mm else grid.with_spacing(voxel_mm)
+
+
 def at_resolution(image: Image, voxel_mm: float) -> Image:
-    """The image smoothed and shrunk to `voxel_mm`; one that is about that coarse stays as it is."""
-    if voxel_mm < 1.3 * image.grid.voxel_mm:
-        return image.like(image.data.astype(np.float32, copy=False))
-    return blur(image, 0.4 * voxel_mm, image.grid.with_spacing(voxel_mm))
+    """The image smoothed and shrunk onto `grid_at`."""
+    grid = grid_at(image.grid, voxel_mm)
+    return image.like(image.data.astype(np.float32, copy=False)) if grid.matches(image.grid) else blur(image, 0.4 * voxel_mm, grid)
 
 
 class Fixed:

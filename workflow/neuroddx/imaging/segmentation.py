@@ -23,10 +23,13 @@ class Segmentation:
     labels: Image
     match: float
     agreement: float
+    contrast: float
+    noise: float
 
 
 def segment(brain: Image, alignment: Alignment, template: Template, library: Library) -> Segmentation:
-    t1, mask = anchored(brain, alignment.subject_to_template, template).image, brain.data > 0
+    scaled = anchored(brain, alignment.subject_to_template, template)
+    t1, mask = scaled.image, brain.data > 0
     warped = propagate(t1, mask, alignment, template, library.atlases, library.regions, library.count)
     labels, agreement = fuse(t1, mask, warped, library.regions, library.corrector)
-    return Segmentation(labels, warped.match, agreement)
+    return Segmentation(labels, warped.match, agreement, scaled.contrast, scaled.noise)

@@ -18,8 +18,7 @@ from neuroddx.learning.norms import Norms
 from neuroddx.learning.scaling import Scaler
 from neuroddx.learning.scanner_regression import Adjustment, Nuisance
 
-# These classes' names and attributes are the stored format: changing one needs a new version and a migration.
-FORMAT_VERSION = 1
+# These classes' names and attributes are the stored format: a change needs a new FORMAT_VERSION and a migration.
 _PARTS = (BoostingClassifier, DNNClassifier, EnsembleClassifier, LinearClassifier, RUSBoostClassifier)
 _KINDS = {kind.__name__: kind for kind in (Model, Cohort, Feature, GradedRegion, Grader, Norms, Scaler, Adjustment, Nuisance, *_PARTS)}
 

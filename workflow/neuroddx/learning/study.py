@@ -11,7 +11,7 @@ import numpy as np
 
 from neuroddx.geometry import Array
 from neuroddx.learning.cohort import Cohort, Feature, GradedRegion, class_weights, columns_of
-from neuroddx.learning.experiments import FULL, Experiment, Settings, experiments, repeat_and_fold
+from neuroddx.learning.experiments import FULL, Experiment, Settings, experiments, repeat_and_fold, split_names
 from neuroddx.learning.folds import Fold, inner_folds, leave_scanner_out, stratified_folds
 from neuroddx.learning.grader import Grader, grading_features
 from neuroddx.learning.scaling import Scaler, fit_scaler
@@ -48,6 +48,10 @@ class Study:
         """Largest first."""
         counts = Counter(self.cohort.scanner[(self.cohort.labels >= 0) & (self.cohort.scanner != "")].tolist())
         return [name for name, _ in counts.most_common()]
+
+    @property
+    def splits(self) -> list[str]:
+        return split_names(self.settings, len(self.scanners))
 
     def experiments(self, split: str) -> list[Experiment]:
         return experiments(split, self.settings, self.feature_sets, self.models)

@@ -1,0 +1,6 @@
+# Snakemake loads this for every run of the Snakefile beside it.
+scheduler: greedy  # the default solver takes longer to choose a short job than the job takes
+keep-going: true
+rerun-incomplete: true
+nolock: true  # neuroddx locks the output folder itself, with a lock that dies with its run
+max-jobs-per-timespan: 1000/1s

@@ -1,0 +1,3 @@
+from neuroddx.cli.main import main
+
+main()

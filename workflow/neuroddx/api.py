@@ -1,0 +1,43 @@
+"""The Python interface. docs/python.md has examples."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from neuroddx.planning.config import from_values, resolve
+from neuroddx.planning.subjects import scan_key
+
+if TYPE_CHECKING:
+    from neuroddx.learning.results import Results
+    from neuroddx.steps.cohort.context import Scan
+
+Where = str | Path
+
+
+def segment(
+    t1: Where, out: Where, *, flair: Where | None = None, brain_mask: Where | None = None,
+    participant_id: str | None = None, settings: Mapping[str, Any] | None = None,
+) -> "Scan":  # fmt: skip
+    """Segment one scan into `out`. `settings` takes the config's `atlas` and `imaging` sections."""
+    from neuroddx.steps import segment as step
+
+    stem = re.sub(r"(_T1w?)?(\.(nii|hdr|img|mgz|mgh|gz))*$", "", Path(t1).absolute().name, flags=re.IGNORECASE)
+    name = participant_id or re.sub(r"^(sub-[^_]+)_.*", r"\1", stem) or "scan"
+    session = "" if participant_id else "".join(re.findall(r"^sub-[^_]+_(ses-[^_]+)", stem))
+    paths = {column: str(Path(path).absolute()) for column, path in (("t1", t1), ("flair", flair), ("brain_mask", brain_mask)) if path}
+    row = {"participant_id": name, "key": scan_key(name, session), "label": "", "cognitive": {}} | paths | ({"session": session} if session else {})
+    return step.segment(resolve([from_values({**(settings or {}), "output": out}, Path.cwd())], Path.cwd()), row)
+
+
+def compare(
+    table: Where, label: str, out: Where, *, id: str | None = None, features: Sequence[str] = (), exclude: Sequence[str] = (),
+    scanner: str | None = None, protocol: str | None = None, evaluation: Mapping[str, Any] | None = None,
+) -> "Results":  # fmt: skip
+    """Compare classifiers on a table. `evaluation` takes that section of the config."""
+    from neuroddx.steps import compare as step
+    from neuroddx.steps.table_study import Columns
+
+    values = {"label": label, "output": out, "protocol": protocol, "evaluation": ({"scanner_regression": "scanner"} if scanner else {}) | dict(evaluation or {})}
+    config = resolve([from_values(values, Path.cwd())], Path.cwd())
+    return step.compare(Path(table), config, Columns(id, list(features), list(exclude), scanner))

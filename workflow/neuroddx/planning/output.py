@@ -1,0 +1,67 @@
+"""Claim an output folder, and write down what is being run there."""
+
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from neuroddx import __version__, layout
+from neuroddx.errors import InputError
+from neuroddx.io.files import read_json, write_json
+from neuroddx.planning.plan import Plan
+
+_OURS = ("work", "qc", "features", "logs", "provenance", "simulated", layout.OUTDATED, *layout.COHORT_RESULTS)
+_PACKAGES = ("numpy", "scipy", "numba", "nibabel", "antspyx", "SimpleITK", "scikit-learn", "lightgbm", "optuna", "snakemake")
+_held: dict[Path, Any] = {}
+
+
+def _task_of(folder: Path) -> str | None:
+    try:
+        maker = read_json(folder / "dataset_description.json")["GeneratedBy"][0]
+        return str(maker["Description"]) if maker["Name"] == "neuroddx" else None
+    except (OSError, ValueError, KeyError, IndexError):
+        return None
+
+
+def claim(folder: Path, task: str) -> None:
+    """Lock the folder until this process ends. Refuses one whose files we would overwrite and did not make."""
+    from filelock import FileLock, Timeout
+
+    earlier = _task_of(folder)
+    if earlier not in (None, task):
+        raise InputError(f"{folder} holds the results of `neuroddx {earlier}`; give `{task}` a folder of its own")
+    theirs = [name for name in (*_OURS, "dataset_description.json") if (folder / name).exists()] + [p.name for p in folder.glob("sub-*") if p.is_dir()]
+    if earlier is None and theirs:
+        raise InputError(f"{folder} already holds {theirs[0]}, which neuroddx did not write; choose another output folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder not in _held:
+            _held[folder] = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another run is using {folder}") from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    maker = {"Name": "neuroddx", "Version": __version__, "Description": task}
+    write_json(folder / "dataset_description.json", {"Name": "neuroddx", "BIDSVersion": "1.10.0", "DatasetType": "derivative", "GeneratedBy": [maker]})
+
+
+def release(folder: Path) -> None:
+    _held.pop(folder).lock.release()
+
+
+def versions() -> dict[str, str]:
+    return {"neuroddx": __version__, "python": platform.python_version()} | {name: metadata.version(name) for name in _PACKAGES}
+
+
+def write_plan(plan: Plan) -> None:
+    """Files are rewritten only when they change, and each cohort step reads only those that it depends on."""
+    root, config = plan.output, plan.config
+    settings = {key: value for key, value in config.items() if key not in ("subjects", "bids", "output")}
+    settings |= {"atlases": plan.atlases.as_dict(), "remarks": plan.remarks} | ({"model_id": plan.model["id"]} if plan.model else {})
+    write_json(root / layout.SETTINGS, settings)
+    local = ("t1", "flair", "brain_mask", "line")
+    write_json(root / layout.SUBJECTS, [{key: value for key, value in row.items() if key not in local} for row in plan.rows])
+    write_json(root / layout.SCANS, list(plan.jobs))
+    write_json(root / "provenance" / "versions.json", versions())
+    if "simulate" in config:
+        write_json(root / layout.SIMULATION, config["simulate"] | {"resolution_mm": config["imaging"]["resolution_mm"]})

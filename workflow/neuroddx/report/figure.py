@@ -1,0 +1,73 @@
+"""A figure with its caption and its numbers, and how all of them are saved."""
+
+import io
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.figure import Figure as Canvas
+
+from neuroddx.io.tables import write_frame
+from neuroddx.report.pages import Picture, data_uri
+
+mpl.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.titlesize": 9.5,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "text.parse_math": False,  # a dollar sign in a class name is text
+        "svg.fonttype": "none",
+        "svg.hashsalt": "neuroddx",
+    }
+)
+DPI = 130
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    caption: str
+    canvas: Canvas
+    numbers: pd.DataFrame
+
+
+def panels(count: int, width: float, height: float, columns: int | None = None, **shared: Any) -> tuple[Canvas, list[Any]]:
+    """A canvas with `count` axes, each about `width` by `height` inches."""
+    columns = min(columns or count, count)
+    rows = -(-count // columns)
+    canvas = Canvas((width * columns, height * rows), layout="constrained")
+    axes = list(canvas.subplots(rows, columns, squeeze=False, **shared).ravel())
+    for spare in axes[count:]:
+        spare.remove()
+    return canvas, axes[:count]
+
+
+def short(text: str, length: int = 18) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+
+
+def save_figures(figures: Iterable[Figure | None], folder: Path, mark: str = "") -> dict[str, Picture]:
+    """PNG, SVG and TSV of each, with `mark` in a corner. Gives what a page needs of them."""
+    pictures = {}
+    folder.mkdir(parents=True, exist_ok=True)
+    for figure in filter(None, figures):
+        png = io.BytesIO()
+        if mark:
+            figure.canvas.supxlabel(mark, x=0.995, ha="right", fontsize=7, color="#666666")
+        figure.canvas.savefig(png, format="png", dpi=DPI)
+        figure.canvas.set_layout_engine("none")  # the layout is solved once
+        figure.canvas.savefig(folder / f"{figure.name}.svg", dpi=DPI, metadata={"Date": None})
+        (folder / f"{figure.name}.png").write_bytes(png.getvalue())
+        write_frame(folder / f"{figure.name}.tsv", figure.numbers)
+        pictures[figure.name] = Picture(figure.name, figure.caption, data_uri(png.getvalue(), "png"), round(figure.canvas.get_figwidth() * 100))
+    return pictures

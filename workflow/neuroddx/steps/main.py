@@ -1,0 +1,40 @@
+"""The script behind every rule: `main.py STEP THREADS LOG [ARGUMENT ...]`, run in the output folder."""
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+
+
+def _import_own_package() -> None:
+    """This very copy, even in a conda environment where neuroddx is not installed."""
+    spec = importlib.util.spec_from_file_location("neuroddx", Path(__file__).parents[1] / "__init__.py")
+    assert spec and spec.loader
+    sys.modules["neuroddx"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["neuroddx"])
+
+
+def main(step: str, threads: str, log: str, *arguments: str) -> int:
+    from neuroddx.errors import InputError
+    from neuroddx.layout import SCAN_STEPS
+    from neuroddx.parallel import limit_threads
+
+    limit_threads(int(threads))
+    if step in SCAN_STEPS:
+        from neuroddx.steps.supervisor import supervise
+
+        return supervise(step, Path(log), *arguments)
+    try:
+        importlib.import_module(f"neuroddx.steps.cohort.{step}").run(Path(), *arguments)
+    except Exception as error:
+        print(f"{step}: {error if isinstance(error, InputError | OSError) else traceback.format_exc()}", file=sys.stderr)
+        Path(log).write_text(traceback.format_exc(), encoding="utf-8")
+        return 1
+    Path(log).write_text(f"{step} finished\n")
+    return 0
+
+
+if __name__ == "__main__":
+    _import_own_package()
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,28 @@
+"""White-matter subregions, and with FLAIR the lesions in them."""
+
+import numpy as np
+
+from neuroddx.atlases.cache import prepared_path
+from neuroddx.atlases.maps import Maps
+from neuroddx.imaging.lesions import find_lesions
+from neuroddx.imaging.parcels import parcellate
+from neuroddx.io.files import load
+from neuroddx.io.images import read_stored, write_image
+from neuroddx.io.records import Record
+from neuroddx.io.tables import write_table
+from neuroddx.layout import ScanFiles
+from neuroddx.steps.scan.stored import Job, brain_only, read_alignment
+
+
+def run(files: ScanFiles, job: Job, record: Record) -> None:
+    maps: Maps = load(prepared_path(job["maps"]))
+    labels, names = read_stored(files["labels"]), maps.parcels.names
+    labels = labels.like(maps.regions.encode(labels.data))
+    parcels = parcellate(maps.parcels, labels, maps.regions, read_alignment(files, record).subject_to_template)
+    write_image(files["parcels"], parcels)
+    write_table(files["parcel_table"], ["index", "name"], enumerate(names, 1))
+    if files["flair"].exists():
+        lesions = find_lesions(brain_only(files, "flair"), labels.data, maps.regions)
+        write_image(files["lesions"], lesions)
+        volumes = np.bincount(parcels.data[lesions.data], minlength=len(names) + 1)[1:] * labels.grid.voxel_ml
+        record["lesions"] = {"total": lesions.volume_ml} | dict(zip(names, volumes.tolist(), strict=True))

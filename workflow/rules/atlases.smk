@@ -1,0 +1,47 @@
+rule fetch_atlases:
+    """Download on the submitting host, since compute nodes may have no network."""
+    output:
+        touch(plan.marker("packs")),
+    log:
+        "logs/fetch_atlases.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log}"
+
+
+rule prepare_template:
+    """The template and the stripping atlases, cached for all runs."""
+    output:
+        touch(plan.marker("template")),
+    log:
+        "logs/prepare_template.log",
+    retries: RETRIES
+    resources:
+        mem_mb=memory(1500),
+        runtime=15,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log}"
+
+
+rule prepare_library:
+    """Align the atlases and train the corrector, cached by content for all runs."""
+    input:
+        ready("packs"),
+        ready("template"),
+    output:
+        touch(plan.marker("library")),
+    log:
+        "logs/prepare_library.log",
+    threads: plan.library_threads
+    retries: RETRIES
+    resources:
+        mem_mb=memory(plan.library_mb),
+        runtime=90,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log}"

@@ -1,0 +1,49 @@
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
+
+from neuroddx.errors import InputError
+from neuroddx.layout import SCAN_STEPS, record
+from neuroddx.planning.launch import RETRIES, plan_workflow, step_function
+
+try:
+    plan = plan_workflow(
+        workflow.config_settings.configfiles,
+        workflow.config_settings.config,
+        workflow.overwrite_workdir,
+        submitting=workflow.is_main_process,
+    )
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+ENVIRONMENT = str(Path(workflow.basedir, "envs", "neuroddx.yaml"))
+IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
+# With fewer scans than cores, the spare ones go to each scan.
+SCAN_THREADS = lambda wildcards: max(1, min(8, workflow.cores // max(len(plan.jobs), 1)))
+
+shell.prefix(step_function(IN_CONDA).replace("{", "{{").replace("}", "}}"))
+
+
+wildcard_constraints:
+    scan=r"sub-[A-Za-z0-9]+(_ses-[A-Za-z0-9]+)?",
+    split=r"[a-z0-9]+",
+
+
+def job(step):
+    """All that a scan's step depends on, so that it reruns when that changes and only then."""
+    return lambda wildcards: plan.job(step, wildcards.scan)
+
+
+def memory(megabytes):
+    """Twice as much on each retry."""
+    return lambda wildcards, attempt: int(megabytes) * 2 ** (attempt - 1)
+
+
+def tries_left(wildcards, attempt):
+    return RETRIES + 1 - attempt
+
+
+def ready(part):
+    """Preparing atlases again, after the cache was cleared, gives the same ones and reruns no scan."""
+    return ancient(plan.marker(part))

@@ -1,0 +1,63 @@
+MEASURED = [record("measure", scan) for scan in plan.jobs]
+PLANNED = ["provenance/settings.json", "provenance/subjects.json"]
+
+
+rule tabulate:
+    """QC and volumes of every scan, failed ones included."""
+    input:
+        MEASURED,
+        "provenance/subjects.json",
+    output:
+        "qc/subjects.tsv",
+        "features/volumes.tsv",
+    log:
+        "logs/tabulate.log",
+    params:
+        version=plan.version,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log}"
+
+
+rule collect:
+    """Join the measurements to the diagnoses. Fails if too many scans were lost."""
+    input:
+        PLANNED,
+        rules.tabulate.output,
+        ready("library"),
+    output:
+        "work/study.pickle",
+    log:
+        "logs/collect.log",
+    params:
+        version=plan.version,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log}"
+
+
+rule gram:
+    """Inner products between all scans in each region. No label is involved."""
+    input:
+        MEASURED,
+        "provenance/scans.json",
+        ready("library"),
+    output:
+        directory("work/grams"),
+    log:
+        "logs/gram.log",
+    params:
+        version=plan.version,
+    threads: 4
+    retries: RETRIES
+    resources:
+        mem_mb=memory(plan.cohort_mb),
+        runtime=plan.cohort_minutes,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log}"

@@ -1,0 +1,202 @@
+rule conform:
+    """Find the head, put it on a cubic grid, and align FLAIR to it."""
+    input:
+        ready("template"),
+        plan.simulated,
+    output:
+        record("conform"),
+        image=temp("work/conformed/{scan}.pickle"),
+    log:
+        "logs/{scan}/conform.log",
+    params:
+        job=job("conform"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(2000),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+
+
+rule bias_correct:
+    """N4."""
+    input:
+        record("conform"),
+        ready("template"),
+        rules.conform.output.image,
+    output:
+        record("bias_correct"),
+    log:
+        "logs/{scan}/bias_correct.log",
+    params:
+        job=job("bias_correct"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(1200),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+
+
+rule skull_strip:
+    """Brain and intracranial masks."""
+    input:
+        record("bias_correct"),
+        ready("template"),
+    output:
+        record("skull_strip"),
+    log:
+        "logs/{scan}/skull_strip.log",
+    params:
+        job=job("skull_strip"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(1500),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+
+
+rule register:
+    """Affine and B-spline registration to MNI152."""
+    input:
+        record("skull_strip"),
+        ready("template"),
+    output:
+        record("register"),
+    log:
+        "logs/{scan}/register.log",
+    params:
+        job=job("register"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(1000),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+
+
+rule normalise:
+    """Nyul normalisation, in template space."""
+    input:
+        record("register"),
+        ready("template"),
+    output:
+        record("normalise"),
+    log:
+        "logs/{scan}/normalise.log",
+    params:
+        job=job("normalise"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(1200),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+
+
+rule fuse_labels:
+    """Multi-atlas fusion with EM refinement."""
+    input:
+        record("normalise"),
+        ready("template"),
+        ready("library"),
+    output:
+        record("fuse_labels"),
+    log:
+        "logs/{scan}/fuse_labels.log",
+    params:
+        job=job("fuse_labels"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(3000),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+
+
+rule parcellate_wm:
+    """White-matter subregions and lesions."""
+    input:
+        record("fuse_labels"),
+        ready("library"),
+    output:
+        record("parcellate_wm"),
+    log:
+        "logs/{scan}/parcellate_wm.log",
+    params:
+        job=job("parcellate_wm"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(1200),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+
+
+rule measure:
+    """Volumes, QC figures and the overlay."""
+    input:
+        record("parcellate_wm"),
+        ready("template"),
+        ready("library"),
+    output:
+        record("measure"),
+    log:
+        "logs/{scan}/measure.log",
+    params:
+        job=job("measure"),
+    group:
+        "subject"
+    threads: SCAN_THREADS
+    retries: RETRIES
+    resources:
+        mem_mb=memory(1500),
+        runtime=plan.step_minutes,
+        tries_left=tries_left,
+    conda:
+        ENVIRONMENT
+    shell:
+        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
