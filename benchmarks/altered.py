@@ -5,7 +5,7 @@ import numpy as np
 from neuroddx.geometry import Array, Image, Warp
 from neuroddx.imaging.morphology import dilate
 from neuroddx.imaging.regions import CSF, WHITE, Regions
-from neuroddx.imaging.resampling import blur, resample
+from neuroddx.imaging.resampling import blur, jacobian, resample
 from neuroddx.simulation.atrophy import volume_change
 
 SHRUNK = {
@@ -31,6 +31,9 @@ def deformed(t1: Image, labels: Image, regions: Regions, factors: Array, inside:
     warp = volume_change(codes.like(factors.astype(np.float32)[codes.data]), movable & (tissue == CSF), tissue == WHITE, movable)
     filled = t1.like(np.where(mask | (not stripped), t1.data, levels(t1, labels, regions)[0]))
     moved, truth = resample(filled, t1.grid, warp, extend=True), resample(labels, t1.grid, warp)
+    # Unlabelled voxels in tight sulci are partly tissue. The room that they gain is pure CSF.
+    csf, stretch = levels(t1, labels, regions)[0], resample(jacobian(warp), t1.grid, extend=True).data.clip(0, 1)
+    moved = moved.like(np.where(truth.data == 0, csf + (moved.data - csf) * stretch, moved.data))
     return moved.like(moved.data * (mask | (truth.data > 0) | (not stripped))), truth
 
 

@@ -11,6 +11,7 @@ from neuroddx.atlases.choice import BUILTIN_FOLDER, COMMON_KEY, LABELS
 from neuroddx.errors import InputError
 from neuroddx.geometry import Grid, Image
 from neuroddx.imaging.conform import Finder, reorient
+from neuroddx.imaging.filling import white_depth
 from neuroddx.imaging.morphology import signed_distance
 from neuroddx.imaging.normalisation import anchor_tissues
 from neuroddx.imaging.refinement import DARK
@@ -86,7 +87,7 @@ def _head_atlas(name: str) -> HeadAtlas:
 def _build() -> Common:
     image, mask, labels, regions = template_brain()
     t1 = at_resolution(image, 2)
-    template = Template(t1, resample(labels.like(regions.tissue[labels.data]), t1.grid), resample(mask, t1.grid))
+    template = Template(t1, resample(labels.like(regions.tissue[labels.data]), t1.grid), resample(mask, t1.grid), at_resolution(white_depth(labels, regions), 2))
     heads = tuple(thread_map(_head_atlas, ("mni6", "colin27")))
     mean = heads[0]
     head, near = at_resolution(mean.t1, 4), at_resolution(mean.to_intracranial, 4).data < 12

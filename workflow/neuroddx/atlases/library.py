@@ -9,6 +9,7 @@ from neuroddx.atlases.choice import BUILTIN, AtlasChoice, atlas_files, label_tab
 from neuroddx.atlases.common import common, read_regions, template_brain
 from neuroddx.errors import InputError
 from neuroddx.geometry import Image, bounding_box
+from neuroddx.imaging.augmentation import on_another_scanner
 from neuroddx.imaging.bias import correct_bias
 from neuroddx.imaging.conform import conform, reorient
 from neuroddx.imaging.corrector import Lesson, train_corrector
@@ -83,12 +84,14 @@ def _build(choice: AtlasChoice) -> Library:
 
     def learn(left_out: int) -> Lesson:
         atlas, t1, mask, alignment = aligned[left_out]
+        truth = resample(atlas.labels, t1.grid).data
+        t1 = on_another_scanner(t1, mask.data, truth, regions, left_out) if teachers.index(left_out) % 2 else t1
         warped = propagate(t1, mask.data, alignment, template, [a for a in atlases if a is not atlas], regions, choice.count)
-        return lesson(vote(t1, mask.data, warped, regions), resample(atlas.labels, t1.grid).data, regions, LESSON_ROWS)
+        return lesson(vote(t1, mask.data, warped, regions), truth, regions, LESSON_ROWS)
 
     if len(atlases) < FEWEST_FOR_CORRECTOR:
         return Library(regions, atlases, [], choice.count)
-    teachers = np.linspace(0, len(atlases) - 1, min(LESSONS, len(atlases))).round().astype(int)
+    teachers = np.linspace(0, len(atlases) - 1, min(LESSONS, len(atlases))).round().astype(int).tolist()
     lessons = thread_map(tracked(learn, len(teachers), "Training the corrector"), teachers)
     return Library(regions, atlases, train_corrector(lessons), choice.count)
 

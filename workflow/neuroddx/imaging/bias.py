@@ -3,17 +3,16 @@
 import numpy as np
 
 from neuroddx.geometry import Image
-from neuroddx.imaging.resampling import resample, rescale
-
-FIT_MM = 4.0  # the field is smooth, so a coarse grid gives the same answer much sooner
+from neuroddx.imaging.resampling import blur, resample, rescale
 
 
 def correct_bias(image: Image, brain: Image) -> Image:
     """The image divided by a field fitted inside `brain`, which may lie on any grid."""
     import ants  # takes seconds, so only this step pays for it
 
-    grid = image.grid.with_spacing(FIT_MM)
-    coarse = rescale(image, grid, sharp=False).data
+    # The field is smooth, so a few thousand samples fit it. Averaging would blur the histogram that N4 sharpens.
+    grid = image.grid.with_spacing(4 + 2 * image.grid.voxel_mm)
+    coarse = blur(image, 1.0, grid).data
     inside = resample(brain, grid).data > 0
     inside &= coarse > 0.4 * np.median(coarse[inside & (coarse > 0)])
     spacing = tuple(grid.spacing_mm)

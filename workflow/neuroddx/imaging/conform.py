@@ -97,7 +97,10 @@ def find_head(coarse: Image, reference: Image, weight: Array) -> tuple[float, Ar
     fixed = Fixed(reference, weight)
     centre = move(reference.affine, np.argwhere(weight).mean(axis=0))
     tried = register_affine(fixed, coarse, _starts(coarse, centre), 8, steps=35)
-    return register_affine(fixed, coarse, [matrix for _, matrix in tried[:2]], 4, steps=40)[0]
+    best = register_affine(fixed, coarse, [matrix for _, matrix in tried[:2]], 4, steps=30)[0]
+    for _ in range(2):
+        best = register_affine(fixed.seen_by(coarse.grid, best[1]), coarse, [best[1]], 4, steps=25)[0]
+    return best
 
 
 def working_grid(grid: Grid, resolution_mm: float) -> Grid:

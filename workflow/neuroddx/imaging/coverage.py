@@ -15,7 +15,10 @@ def uncovered(covered: Image, regions: Mapping[str, Array], template: Grid, temp
 
 
 def cut_regions(labels: Image, shares: Array) -> Array:
-    """For each code, whether much of it is expected outside the grid, or some is and it runs into the edge."""
+    """For each code, whether much of it is expected outside the grid, or it runs into the edge and does not end there."""
     faces = np.concatenate([labels.data.take([0, -1], axis).ravel() for axis in range(3)])
     touching_mm2 = np.bincount(faces, minlength=len(shares)) * labels.grid.voxel_mm**2
-    return (shares > 0.25) | ((shares > 0.02) & (touching_mm2 > 30))
+    section_mm2 = (np.bincount(labels.data.ravel(), minlength=len(shares)) * labels.grid.voxel_ml * 1000) ** (2 / 3)
+    cut = (shares > 0.25) | ((touching_mm2 > 30) & ((shares > 0.02) | (touching_mm2 > 0.4 * section_mm2)))
+    cut[0] = False
+    return cut

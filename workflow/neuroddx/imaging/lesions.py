@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from neuroddx.geometry import Array, Image
-from neuroddx.imaging.morphology import dilate
+from neuroddx.imaging.morphology import dilate, erode
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.resampling import blur
 
@@ -17,8 +17,11 @@ def _level(values: Array) -> tuple[float, float]:
     return float(middle), 2 * float(middle - lower)
 
 
-def find_lesions(flair: Image, labels: Array, regions: Regions) -> Image:
-    """Patches of cerebral white matter with a core brighter than cortex, out to half their height."""
+def find_lesions(flair: Image, labels: Array, regions: Regions, depth_mm: Array) -> Image:
+    """Patches of cerebral white matter with a core brighter than cortex, out to half their height.
+
+    `depth_mm` is how deep each voxel lies in the template's white matter.
+    """
     covered, smooth = flair.data > 0, blur(flair, 0.6).data
     white, cortex = regions.cerebral_white[labels] & covered, regions.cortex[labels] & covered
     if min(np.count_nonzero(white), np.count_nonzero(cortex)) < 100:
@@ -27,9 +30,12 @@ def find_lesions(flair: Image, labels: Array, regions: Regions) -> Image:
     core = max(grey + noise, level + 4 * noise, 1.25 * level)
     edge = max(level + 2.5 * noise, (level + core) / 2 + 0.04 * level)
     # Cortex is bright too, and bleeds into the white matter beside it.
-    beside_cortex = dilate(cortex, max(round(1.5 / flair.grid.voxel_mm), 1))
+    steps = max(round(1.5 / flair.grid.voxel_mm), 1)
+    beside_cortex = dilate(cortex, steps)
+    # So are the thin septum and, where T1 shows it poorly and calls it white, the medial temporal lobe.
+    plausible = ~beside_cortex & (depth_mm > 0.5) & dilate(erode(white, steps), steps)
     parts, count = ndimage.label(white & (smooth > np.where(beside_cortex, core, edge)))
-    cores = np.bincount(parts[(smooth > core) & ~beside_cortex], minlength=count + 1) * flair.grid.voxel_ml
+    cores = np.bincount(parts[(smooth > core) & plausible], minlength=count + 1) * flair.grid.voxel_ml
     sizes = np.bincount(parts.ravel(), minlength=count + 1) * flair.grid.voxel_ml
     kept = (cores >= SMALLEST_ML / 3) & (sizes >= SMALLEST_ML)
     kept[0] = False

@@ -18,7 +18,7 @@ LIMITS = {
     "strip_match": Limit(0.75, 0.55, 0.35, "the skull was not found clearly"),
     "strip_agreement": Limit(0.993, 0.985, 0.95, "the stripping atlases disagree"),
     "template_match": Limit(0.72, 0.55, 0.40, "the brain fits the template poorly"),
-    "atlas_match": Limit(0.75, 0.55, 0.40, "the atlases fit poorly"),
+    "atlas_match": Limit(0.72, 0.55, 0.40, "the atlases fit poorly"),
     "label_agreement": Limit(0.78, 0.62, 0.45, "the atlases disagree on the labels"),
     "flair_match": Limit(0.65, 0.35, 0.0, "FLAIR may be misaligned"),
 }

@@ -9,7 +9,7 @@ from neuroddx.adam import Adam
 from neuroddx.compiled import kernel
 from neuroddx.geometry import Array, Grid, Image, Warp, move, scaling
 from neuroddx.imaging.bspline import expand, lattice_over, refine
-from neuroddx.imaging.resampling import blur, positions
+from neuroddx.imaging.resampling import blur, positions, resample
 from neuroddx.imaging.similarity import Similarity, Target, pack
 
 SMALLEST_JACOBIAN = 0.25
@@ -46,6 +46,11 @@ class Fixed:
     def __init__(self, image: Image, weight: Array) -> None:
         self.image, self.weight = image, image.like(weight)
         self._targets: dict[float, Target] = {}
+
+    def seen_by(self, moving: Grid, matrix: Array) -> "Fixed":
+        """Only where the moving scan has data. Otherwise a cut-off brain is squeezed into its field of view."""
+        seen = resample(Image(np.ones(moving.shape, bool), moving.affine), self.image.grid, Warp(matrix)).data
+        return Fixed(self.image, self.weight.data * seen)
 
     def at(self, voxel_mm: float) -> Target:
         if voxel_mm not in self._targets:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from neuroddx.geometry import Image
+from neuroddx.imaging.filling import fill_lesions
 from neuroddx.imaging.fusion import fuse
 from neuroddx.imaging.propagation import Atlas, propagate
 from neuroddx.imaging.regions import Regions
-from neuroddx.imaging.template import Alignment, Template, anchored
+from neuroddx.imaging.template import Alignment, Template, anchored, register_to_template
 from neuroddx.network import Layers
 
 
@@ -29,7 +30,8 @@ class Segmentation:
 
 def segment(brain: Image, alignment: Alignment, template: Template, library: Library) -> Segmentation:
     scaled = anchored(brain, alignment.subject_to_template, template)
-    t1, mask = scaled.image, brain.data > 0
+    t1, mask = fill_lesions(scaled.image, template.white_depth, alignment.subject_to_template), brain.data > 0
+    alignment = alignment if t1 is scaled.image else register_to_template(t1.like(t1.data * mask), alignment.template_to_subject.matrix, template)
     warped = propagate(t1, mask, alignment, template, library.atlases, library.regions, library.count)
     labels, agreement = fuse(t1, mask, warped, library.regions, library.corrector)
     return Segmentation(labels, warped.match, agreement, scaled.contrast, scaled.noise)

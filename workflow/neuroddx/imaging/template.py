@@ -15,11 +15,12 @@ FIELD_MM = 3.0  # a 10 mm spline sampled this finely interpolates to a small fra
 
 @dataclass(frozen=True)
 class Template:
-    """The template brain at 2 mm on the anchored scale, with its tissue classes and its mask."""
+    """The template brain at 2 mm on the anchored scale, with its tissue classes, mask and white-matter depth."""
 
     t1: Image
     tissue: Image
     mask: Image
+    white_depth: Image
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,6 @@ def register_to_template(brain: Image, start: Array, template: Template) -> Alig
     """Affine, then B-spline registration with a 10 mm lattice, of a stripped brain."""
     fixed = Fixed(template.t1, dilate(template.mask.data, 2).astype(np.float32))
     moving = at_resolution(anchored(brain, Warp(np.linalg.inv(start)), template).image, 2)
-    _, matrix = register_affine(fixed, moving, [start], 4)[0]
-    match, warp = register_bspline(fixed, moving, Warp(matrix), TEMPLATE_LEVELS, field_grid(template.t1.grid))
+    _, matrix = register_affine(fixed.seen_by(brain.grid, start), moving, [start], 4)[0]
+    match, warp = register_bspline(fixed.seen_by(brain.grid, matrix), moving, Warp(matrix), TEMPLATE_LEVELS, field_grid(template.t1.grid))
     return Alignment(warp, invert(warp, field_grid(brain.grid)), match)

@@ -14,6 +14,7 @@ from neuroddx.report.colours import PALETTE
 
 Cut = tuple[int, float]  # an axis, and a template coordinate along it
 PIXEL_MM = 0.8
+HEIGHT_MM = 226  # with room for a title
 CUTS: tuple[Cut, ...] = ((2, -18), (2, 8), (2, 30), (1, -18), (0, -26), (0, 2))
 _RANGES = ((-86, 86), (-120, 90), (-90, 100))
 _RGB = np.array([ImageColor.getrgb(colour) for colour in PALETTE]) / 255
@@ -21,12 +22,12 @@ _RGB = np.array([ImageColor.getrgb(colour) for colour in PALETTE]) / 255
 
 def slices(image: Image, matrix: Array, cuts: Sequence[Cut] = CUTS) -> list[Array]:
     """`matrix` carries template points into the image. Rows run top to bottom, and all have one height."""
-    result, height = [], round(210 / PIXEL_MM)
+    result, height = [], round(HEIGHT_MM / PIXEL_MM)
     for axis, position in cuts:
         across, up = (other for other in range(3) if other != axis)
         affine = np.zeros((4, 4))
         affine[[axis, up, across, 3], range(4)] = 1, -PIXEL_MM, PIXEL_MM, 1
-        affine[[axis, up, across], 3] = position, sum(_RANGES[up]) / 2 + 105, _RANGES[across][0]
+        affine[[axis, up, across], 3] = position, sum(_RANGES[up]) / 2 + HEIGHT_MM / 2 + 7, _RANGES[across][0]
         grid = Grid((1, height, round(np.ptp(_RANGES[across]) / PIXEL_MM)), affine)
         result.append(resample(image, grid, Warp(matrix)).data[0])
     return result
@@ -60,7 +61,8 @@ def sheet(rows: Sequence[tuple[str, Sequence[Array]]], cuts: Sequence[Cut]) -> P
 def _region_colours(count: int, twins: Array | None = None) -> Array:
     """Sides share a colour."""
     index = np.arange(count + 1) if twins is None else np.unique(np.minimum(np.arange(count + 1), twins), return_inverse=True)[1]
-    return _RGB[index * 5 % len(_RGB)] * (1 - 0.25 * (index // len(_RGB) % 2))[:, None]
+    vivid = _RGB[np.ptp(_RGB, axis=1) > 0.1]  # grey would vanish on a brain
+    return vivid[index * 5 % len(vivid)] * (1 - 0.25 * (index // len(vivid) % 2))[:, None]
 
 
 def qc_overlay(
