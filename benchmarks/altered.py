@@ -61,7 +61,7 @@ def placed(shape: Image, labels: Image, regions: Regions, to_template: Warp, vol
     return labels.like(lesions)
 
 
-def darkened(t1: Image, labels: Image, regions: Regions, lesions: Image) -> Image:
-    """Lesions as dark as cortex, which is the hardest case."""
+def darkened(t1: Image, labels: Image, regions: Regions, lesions: Image, depth: float = 1) -> Image:
+    """At a `depth` of one, lesions are as dark as cortex, which is the hardest case."""
     _, grey, white = levels(t1, labels, regions)
-    return t1.like(t1.data * (1 - (1 - grey / white) * blur(lesions, 0.7).data))
+    return t1.like(t1.data * (1 - depth * (1 - grey / white) * blur(lesions, 0.7).data))

@@ -107,7 +107,7 @@ def _build(choice: AtlasChoice) -> Maps:
         },
     }
     gyri, gyrus_names = _gyri(t1, mask, regions) if choice.lampe else (None, ())
-    return Maps(regions, t1, labels, parcels, white, graded, gyri, gyrus_names)
+    return Maps(regions, t1.like(t1.data * mask.data), labels, parcels, white, graded, gyri, gyrus_names)
 
 
 def maps(choice: AtlasChoice) -> Maps:

@@ -60,5 +60,5 @@ def run_workflow(path: Path, cores: int | None, profile: str | None, flags: Sequ
     if cores or not profile:
         command += ["--cores", str(cores or available_cores())]
     if not flags:
-        command += ["--quiet", "rules", "host"]
+        command += ["--quiet", "rules", "host", "reason"]
     os.execv(sys.executable, [*command, *flags])

@@ -7,23 +7,23 @@ from neuroddx.geometry import Array
 
 
 @kernel
-def keep_sorted(order: Array, chosen: Array, out: Array) -> None:
-    """Each row of `order`, less the samples that are not chosen. `out` has one spare column."""
-    for feature in range(order.shape[0]):
-        source, target, count = order[feature], out[feature], np.uint32(0)
+def keep_sorted(order: Array, seen: Array, chosen: Array, out: Array) -> None:
+    """The `seen` rows of `order`, less the samples that are not chosen. `out` has one spare column."""
+    for feature in range(seen.size):
+        source, target, count = order[seen[feature]], out[feature], np.uint32(0)
         for k in range(source.size):
             target[count] = source[k]
             count += chosen[source[k]]
 
 
 @kernel
-def _best_split(columns: Array, order: Array, start: int, stop: int, labels: Array, weight: Array, totals: Array) -> tuple[int, int]:
+def _best_split(columns: Array, seen: Array, order: Array, start: int, stop: int, labels: Array, weight: Array, totals: Array) -> tuple[int, int]:
     """The feature, and the last position on the left, that give the largest sum of squares over weight."""
     left = np.empty_like(totals)
     mass, squares = totals.sum(), np.square(totals).sum()
     best, where, position = squares / mass * (1 + 1e-9), -1, 0
     for feature in range(order.shape[0]):
-        samples, values = order[feature, start:stop], columns[feature]
+        samples, values = order[feature, start:stop], columns[seen[feature]]
         left[:] = 0
         left_mass, left_squares, right_squares = 0.0, 0.0, squares
         for k in range(samples.size - 1):
@@ -54,7 +54,7 @@ def _partition(order: Array, start: int, stop: int, goes_left: Array, spare: Arr
 
 
 @kernel
-def grow(columns: Array, order: Array, labels: Array, weight: Array, feature: Array, threshold: Array, shares: Array) -> None:
+def grow(columns: Array, seen: Array, order: Array, labels: Array, weight: Array, feature: Array, threshold: Array, shares: Array) -> None:
     """Fill one tree, whose node k has children 2k + 1 and 2k + 2 and is a leaf if its feature is -1."""
     spans = np.zeros((feature.size, 2), np.int64)
     spans[0, 1] = order.shape[1] - 1
@@ -72,11 +72,11 @@ def grow(columns: Array, order: Array, labels: Array, weight: Array, feature: Ar
             shares[node, label] = totals[label] / totals.sum()
         if 2 * node + 1 >= feature.size or totals.max() == totals.sum():
             continue
-        best, last = _best_split(columns, order, start, stop, labels, weight, totals)
+        best, last = _best_split(columns, seen, order, start, stop, labels, weight, totals)
         if best < 0:
             continue
-        feature[node] = best
-        threshold[node] = (np.float64(columns[best, order[best, last]]) + columns[best, order[best, last + 1]]) / 2
+        feature[node] = seen[best]
+        threshold[node] = (np.float64(columns[seen[best], order[best, last]]) + columns[seen[best], order[best, last + 1]]) / 2
         for k in range(start, stop):
             goes_left[order[best, k]] = k <= last
         _partition(order[: 1 if 4 * node + 3 >= feature.size else order.shape[0]], start, stop, goes_left, spare)

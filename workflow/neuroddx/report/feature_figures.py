@@ -18,7 +18,7 @@ TOP = 6
 
 def _violin(axis: Any, values: Array, position: float, colour: str, side: str = "both") -> None:
     values = values[np.isfinite(values)]
-    if len(values) > 2 and np.ptp(values) > 1e-9:
+    if len(values) > 4 and np.ptp(values) > 1e-9:
         axis.violinplot([values], [position], widths=0.85, showextrema=False, side=side)["bodies"][0].set(facecolor=colour, alpha=0.25 if side == "low" else 0.5)
     left, right = {"low": (-0.3, -0.03), "high": (0.03, 0.3), "both": (-0.2, 0.2)}[side]
     if 0 < len(values) <= 60:

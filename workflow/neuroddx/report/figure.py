@@ -20,6 +20,7 @@ mpl.rcParams.update(
         "axes.titlesize": 9.5,
         "axes.spines.top": False,
         "axes.spines.right": False,
+        "axes.axisbelow": True,
         "legend.frameon": False,
         "text.parse_math": False,  # a dollar sign in a class name is text
         "svg.fonttype": "none",

@@ -84,8 +84,8 @@ def _title(experiment: Experiment) -> str:
 
 def _confusions(study: Study, results: Results, name: str, titles: dict[Experiment, str], caption: str) -> Figure:
     classes, table = study.cohort.classes, results.tables["confusion"]
-    side = max(1.2 + 0.36 * len(classes), 2.3) * (1.35 if len(titles) == 1 else 1)
-    canvas, axes = panels(len(titles), side, side, max(int(12 / side), 1))
+    side = max(1.2 + 0.36 * len(classes), 2.3) * (1.2 if len(titles) == 1 else 1)
+    canvas, axes = panels(len(titles), side, side, max(int(10.5 / side), 1))
     for axis, (experiment, title) in zip(axes, titles.items(), strict=True):
         share, sd = (of(table, experiment)[column].to_numpy().reshape(len(classes), -1) for column in ("share", "share_sd"))
         axis.imshow(share, cmap="Blues", vmin=0, vmax=1)

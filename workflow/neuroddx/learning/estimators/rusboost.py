@@ -36,16 +36,15 @@ class RUSBoostClassifier(Classifier):
         mislabel = (labels[:, None] != np.arange(len(counts))) / (len(x) * (len(counts) - 1))
         firsts = (np.cumsum(counts) - counts)[:, None] + np.arange(counts.min())
         sample = np.empty((min(len(columns), self.max_features), firsts.size + 1), np.uint32)
-        codes, wide = labels.astype(np.uint32), len(columns) > self.max_features
+        codes = labels.astype(np.uint32)
         for k in range(self.n_estimators):
             chosen = np.zeros(len(x), np.uint8)
             chosen[np.argsort(labels + rng.random(len(x)))[firsts]] = 1
-            seen = rng.permutation(len(columns))[: self.max_features] if wide else slice(None)
+            seen = rng.permutation(len(columns))[: self.max_features]  # the order breaks ties, which small samples are full of
             weight = mislabel.sum(axis=1) * chosen
-            trees.keep_sorted(order[seen], chosen, sample)
+            trees.keep_sorted(order, seen, chosen, sample)
             tree = self.feature_[k], self.threshold_[k], self.shares_[k]
-            trees.grow(columns[seen], sample, codes, weight / weight.sum() + 1e-12, *tree)
-            tree[0][tree[0] >= 0] = np.arange(len(columns))[seen][tree[0][tree[0] >= 0]]
+            trees.grow(columns, seen, sample, codes, weight / weight.sum() + 1e-12, *tree)
             vote, mislabel = boost(mislabel, trees.votes(x, *(part[None] for part in tree)), labels)
             self.shares_[k] *= vote
 

@@ -1,0 +1,223 @@
+"""Grading, RUSBoost and the ensemble: speed beside scikit-learn, accuracy on tables, and calibration."""
+
+from shared import CACHE, DATA, run_parts, show, timed  # isort: skip
+
+import resource
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression, enet_path
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+from neuroddx.estimators import RUSBoostClassifier
+from neuroddx.io.tables import read_table
+from neuroddx.learning import conformal, metrics
+from neuroddx.learning.cohort import class_weights
+from neuroddx.learning.estimators.rusboost import boost
+from neuroddx.learning.experiments import FULL, MODEL
+from neuroddx.learning.folds import Fold
+from neuroddx.learning.grading import elastic_net, grade
+from neuroddx.learning.inner_products import inner_products
+from neuroddx.learning.model import train
+from neuroddx.learning.reading import read
+from neuroddx.learning.results import results_of, run_split
+from neuroddx.learning.study import Study, regress, view
+from neuroddx.parallel import chunks, thread_map
+from neuroddx.planning.config import resolve
+from neuroddx.simulation.vectors import TONG_COUNTS, vector_cohort
+from neuroddx.steps.table_study import Columns, table_study
+
+LAMPE_COUNTS = {"alzheimer": 72, "bvFTD": 146, "cbs": 26, "psp": 154, "lvPPA": 30, "svPPA": 46, "nfvPPA": 58, "parkinson": 203, "msa_c": 21, "msa_p": 60}
+
+
+def config(protocol="quick", label="class", **evaluation):
+    return resolve([{"protocol": protocol, "label": label, "evaluation": evaluation}], Path())
+
+
+def simulated_study(simulated, protocol="quick", **evaluation):
+    grams = [simulated.gram(k) for k in range(len(simulated.regions))]
+    return Study(simulated.cohort, config(protocol, **evaluation)["evaluation"], simulated.regions, "VaD"), grams.__getitem__
+
+
+def cross_validate(study, grams=None):
+    outcomes = dict(zip(study.splits, thread_map(lambda split: run_split(study, split, grams), study.splits), strict=True))
+    return results_of(study, outcomes, pd.DataFrame({"row": range(len(study.cohort))}))
+
+
+def balanced(results):
+    return results.tables["metrics"].query("metric == 'balanced_accuracy'").set_index(["classifier", "features", "selection"])["mean"]
+
+
+def oasis():
+    table = pd.read_csv(DATA / "tables" / "oasis1_aseg.csv").query("Age >= 60").dropna(subset="CDR")
+    return table.filter(regex="VOLUME|^Age$|^ICV$").assign(**{"class": table["CDR"].clip(upper=1)})
+
+
+def lampe_like():
+    """Simulated: the published atrophy per syndrome, and the spread and correlation of real control volumes."""
+    rng, loss = np.random.default_rng(0), pd.read_csv(DATA / "tables" / "lampe_atrophy_percent.csv", index_col=0) / 100
+    controls = oasis().query("`class` == 0")
+    real = np.log(controls.filter(regex="(Hippocampus|Putamen|Caudate|Cerebral-Cortex|Amygdala|Stem).*VOLUME").div(controls["ICV"], axis=0))
+    spread, shared = real.std().median(), np.median(real.corr().to_numpy()[np.triu_indices(real.shape[1], 1)])
+    labels = np.repeat(["control", *LAMPE_COUNTS], [124, *LAMPE_COUNTS.values()])
+    mean = np.array([np.zeros(len(loss)) if name == "control" else loss[f"delta_{name}_n"] for name in labels]) * rng.gamma(6, 1 / 6, (len(labels), 1))
+    noise = spread * (np.sqrt(shared) * rng.normal(size=(len(labels), 1)) + np.sqrt(1 - shared) * rng.normal(size=mean.shape))
+    return pd.DataFrame((1 + mean) * np.exp(noise), columns=loss.index).assign(**{"class": labels})
+
+
+def real_tables():
+    tables = {name: pd.read_csv(DATA / "tables" / f"{name}.csv").rename(columns={"Class": "class"}) for name in ("glass", "ecoli", "vehicle", "csf_panel")}
+    return {name: t[t.groupby("class")["class"].transform("size") >= 9] for name, t in tables.items()} | {"oasis1_aseg": oasis()}
+
+
+def study_of(frame, settings, **columns):
+    CACHE.mkdir(exist_ok=True)
+    frame.to_csv(CACHE / "table.tsv", sep="\t", index=False)
+    return table_study(read_table(CACHE / "table.tsv"), settings, Columns(**columns)).study
+
+
+def tables():
+    """Every classifier with no search, 3 x 5 folds on the real tables and 1 x 5 on the simulated cohorts."""
+    everything = {"classifiers": config("standard")["evaluation"]["classifiers"], "feature_sets": ["all"]}
+    studies = {name: (study_of(t, config(repeats=3, **everything)), None) for name, t in real_tables().items()}
+    studies["simulated Lampe"] = study_of(lampe_like(), config(**everything)), None
+    studies["simulated Tong"] = simulated_study(vector_cohort(), **everything)
+    rows = []
+    for name, (study, grams) in studies.items():
+        results = cross_validate(replace(study, models=(MODEL,)), grams)
+        scores, track = balanced(results).droplevel("features"), results.tracks[MODEL]
+        singles, labels = scores.drop("ensemble"), study.cohort.labels[track.rows]
+        # Each half's thresholds are tried on the other half.
+        half = pd.Series(labels).groupby(labels).cumcount().to_numpy() % 2 == 0
+        covered = np.zeros(len(labels))
+        for own in (half, ~half):
+            covered[own] = conformal.plausible(track.said[own], conformal.thresholds(labels[~own], track.said[~own]))[np.arange(own.sum()), labels[own]]
+        coverage = pd.Series(covered).groupby(labels).mean()
+        rows.append(
+            {"data": name, "ensemble": scores["ensemble", "none"], "best other": singles.max(), "which": " ".join(singles.idxmax())}
+            | {"RUSBoost, selection": scores["rusboost", "sparse"], "coverage": coverage.mean(), "worst class": coverage.min()}
+        )
+        print(rows[-1], flush=True)
+    show("Balanced accuracy, and coverage of the plausible sets", rows)
+
+
+def _on_sklearn_trees(x, labels, rounds):
+    rng, classes, smallest = np.random.default_rng(0), labels.max() + 1, np.bincount(labels).min()
+    mislabel = (labels[:, None] != np.arange(classes)) / (len(x) * (classes - 1))
+    for _ in range(rounds):
+        rows = np.concatenate([rng.choice(np.flatnonzero(labels == k), smallest, replace=False) for k in range(classes)])
+        tree = DecisionTreeClassifier(max_depth=4).fit(x[rows], labels[rows], mislabel.sum(axis=1)[rows])
+        mislabel = boost(mislabel, tree.predict_proba(x), labels)[1]
+
+
+def rusboost():
+    study, grams = simulated_study(vector_cohort(), folds=10)
+    fold = view(study, grade(study, grams, regress(study, [study.outer_fold("r1f1")]))[0])
+    x, labels = fold.train, study.cohort.labels[fold.fold.train]
+    RUSBoostClassifier(n_estimators=1).fit(x, labels)
+    ours, theirs = timed(lambda: RUSBoostClassifier().fit(x, labels))[1], timed(lambda: _on_sklearn_trees(x, labels, 500))[1]
+    row = {"size": f"{x.shape[0]} x {x.shape[1]}", "CPU s": ours, "on scikit-learn trees": theirs, "times ours": theirs / ours}
+    for name in ("glass", "ecoli"):
+        table, folds = real_tables()[name], RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=1)
+        row[name] = cross_val_score(RUSBoostClassifier(random_state=0), table.drop(columns="class"), table["class"], cv=folds, scoring="balanced_accuracy").mean()
+    show("RUSBoost", [row])
+
+
+def grading():
+    """On the real region vectors that `heads.py cohort` leaves. Sixty is all the heads there are."""
+    ours = theirs = gap = 0.0
+    for path in sorted((CACHE / "ixi" / "work" / "grams").glob("*.bytes"))[::7]:
+        vectors = np.fromfile(path, np.uint8).reshape(60, -1).astype(float)
+        vectors = vectors[vectors.any(axis=1)]
+        vectors -= vectors.mean(axis=1, keepdims=True)
+        vectors -= vectors.mean(axis=0)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        gram, barred = vectors @ vectors.T, np.eye(len(vectors), dtype=bool)
+        elastic_net(gram, gram, barred, 0.2, 0.3)
+        weights, seconds = timed(lambda: elastic_net(gram, gram, barred, 0.2, 0.3))  # noqa: B023
+        ours += seconds
+        for row, others in enumerate(~barred):
+            l1, x, small = 0.2 * gram[row, others].max(), np.asfortranarray(vectors[others].T), gram[np.ix_(others, others)]
+            penalty = {"l1_ratio": l1 / (l1 + 0.3), "alphas": [(l1 + 0.3) / len(x)], "positive": True, "tol": 1e-8}
+            found, seconds = timed(lambda: enet_path(x, vectors[row], precompute=small, Xy=gram[row, others], **penalty))  # noqa: B023
+            theirs, gap = theirs + seconds, max(gap, np.abs(found[1][:, 0] - weights[row, others]).max())
+    show("Grading", [{"times faster than scikit-learn": theirs / ours, "largest difference": f"{gap:.0e}"}], 0)
+
+
+def _peak_gb():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def paper_size():
+    study, grams = simulated_study(vector_cohort(), "tong2017", repeats=1, classifiers=["rusboost"], selection=["sparse"], feature_sets=["tong"], leave_scanner_out=False)
+    start = time.monotonic()
+    score = balanced(cross_validate(study, grams)).iloc[0]
+    show("One 10-fold run, 500 simulated subjects", [{"wall s": time.monotonic() - start, "peak GB": _peak_gb(), "balanced accuracy": score}], 2)
+
+
+def tenfold_size():
+    """Regions are graded one at a time, so a tenth of them shows the memory and a tenth of the time."""
+    rows = []
+    for times in (1, 3, 10):
+        simulated = vector_cohort({name: count * times for name, count in TONG_COUNTS.items()}, (14, 13))
+        study = Study(simulated.cohort, config("tong2017")["evaluation"], simulated.regions, "VaD")
+        seconds = timed(lambda: grade(study, simulated.gram, regress(study, [study.outer_fold("r1f1")])))[1]  # noqa: B023
+        rows.append({"subjects": 500 * times, "CPU s": seconds, "peak GB": _peak_gb()})
+    show("Gram matrices and grading of one fold, 27 regions", rows, 1)
+
+
+def protocols():
+    """One fold of each protocol at its paper's size, and what the whole protocol then costs."""
+    cases = {name: simulated_study(vector_cohort(), name) for name in ("standard", "tong2017")}
+    rows = []
+    for name, (study, grams) in (cases | {"lampe2022": (study_of(lampe_like(), config("lampe2022")), None)}).items():
+        seconds = timed(lambda: run_split(study, "r1f1", grams))[1]  # noqa: B023
+        rows.append({"protocol": name, "CPU s a fold": seconds, "core-minutes for all folds": seconds * study.settings["repeats"] * study.settings["folds"] / 60})
+        print(rows[-1], flush=True)
+    show("Protocols on simulated cohorts", rows, 0)
+
+
+def calibration():
+    known, fresh = vector_cohort(), vector_cohort({name: 10 * count for name, count in TONG_COUNTS.items()}, seed=1)
+    study, grams = simulated_study(known, classifiers=["ensemble"], feature_sets=["all"], selection=["none"])
+    study = replace(study, models=(MODEL,))
+    track = cross_validate(study, grams).tracks[MODEL]
+    prepared = grade(study, grams, regress(study, study.with_inner(study.outer_fold(FULL), FULL)))
+    model, readings = train(study, MODEL, prepared, None, track.thresholds, track.accuracy), []
+    for part in chunks(len(fresh.cohort), 500):
+        patients = fresh.cohort.take(np.arange(part.start, part.stop))
+        patients = replace(patients, person=patients.person + 500)
+        readings += read(model, patients, lambda k: inner_products(np.vstack([known.vectors[k], fresh.vectors[k][part]])))  # noqa: B023
+    said, labels = np.array([one.probabilities for one in readings]), fresh.cohort.labels
+    coverage = pd.Series([one.plausible[k] for one, k in zip(readings, labels, strict=True)]).groupby(labels).mean()
+    row = {"balanced accuracy": np.average(said.argmax(axis=1) == labels, weights=class_weights(labels))}
+    row |= {"calibration error": metrics.calibration_error(labels, said, class_weights(labels)), "set size": np.mean([one.plausible.sum() for one in readings])}
+    show("5,000 fresh simulated subjects", [row | {f"covers {name}": coverage[k] for k, name in enumerate(model.classes)}])
+
+
+def scanners():
+    """A linear classifier's skill on held-out rows, before and after regression fitted on the training rows."""
+    table = pd.read_csv(DATA / "tables" / "fcon1000.csv").drop(columns="sub_id")
+    table = table[table.groupby("site")["site"].transform("size") >= 10].assign(**{"class": np.where(table["age"] > 30, "older", "younger")[table.groupby("site")["site"].transform("size") >= 10]})
+    real, rows = study_of(table, config(), scanner="site", exclude=["age", "sex"]), []
+    simulated = simulated_study(vector_cohort())[0]
+    for name, study in (("fcon1000", real), ("simulated volumes", replace(simulated, regions=()))):
+        for regression in ("none", "scanner"):
+            settings = study.settings | {"scanner_regression": regression}
+            one, skills = replace(study, settings=settings), {"scanner": [], "class": []}
+            for fold in (Fold(*parts) for parts in StratifiedKFold(5, shuffle=True, random_state=0).split(study.cohort.values, study.cohort.scanner)):
+                scores = view(one, regress(one, [fold])[0])
+                site = study.cohort.scanner if study is real else study.cohort.scanner == "1 T"
+                for target, y in (("scanner", site), ("class", study.cohort.labels)):
+                    said = LogisticRegression(C=0.05, class_weight="balanced", max_iter=500).fit(scores.train, y[fold.train]).predict(scores.test)
+                    skills[target].append(np.average(said == y[fold.test], weights=class_weights(y[fold.test])))
+            rows.append({"data": name, "regression": regression, "scanner": np.mean(skills["scanner"]), "its chance": 1 / len(set(site)), "class": np.mean(skills["class"])})
+    show("Balanced accuracy at telling the scanner, and the class", rows, 2)
+
+
+if __name__ == "__main__":
+    run_parts(paper_size, rusboost, grading, scanners, tables, calibration, protocols, tenfold_size)
