@@ -35,7 +35,9 @@ def main(sources: Path) -> None:
 
     template = nib.load(find("mni_icbm152_t1_tal_nlin_asym_09c_brain")).slicer[16:176, 18:214, 2:166]
     save(template.get_fdata(), template, "template_T1w")
-    save(resample_from_to(nib.load(find("Neuromorphometrics")), template, order=0).get_fdata(), template, "template_dseg")
+    save(
+        resample_from_to(nib.load(find("Neuromorphometrics")), template, order=0).get_fdata(), template, "template_dseg"
+    )
     heads = {
         "mni6": ("tpl-MNI152NLin6Asym_res-01_T1w", "tpl-MNI152NLin6Asym_res-01_desc-brain_mask"),
         "colin27": ("ch2", "ch2bet"),

@@ -22,13 +22,17 @@ def levels(t1: Image, labels: Image, regions: Regions) -> tuple[float, float, fl
     return tuple(float(np.median(t1.data[part[labels.data]])) for part in parts)
 
 
-def deformed(t1: Image, labels: Image, regions: Regions, factors: Array, inside: Array | None = None) -> tuple[Image, Image]:
+def deformed(
+    t1: Image, labels: Image, regions: Regions, factors: Array, inside: Array | None = None
+) -> tuple[Image, Image]:
     """Each code's volume times its factor. A stripped brain keeps its outline, and CSF fills what is freed."""
     coarse, stripped = t1.grid.with_spacing(max(1.5, t1.grid.voxel_mm)), inside is None
     codes, mask = resample(labels, coarse), t1.data > 0
     movable = dilate(resample(t1.like(mask), coarse).data, 4) if stripped else resample(t1.like(inside), coarse).data
     tissue = regions.tissue[codes.data]
-    warp = volume_change(codes.like(factors.astype(np.float32)[codes.data]), movable & (tissue == CSF), tissue == WHITE, movable)
+    warp = volume_change(
+        codes.like(factors.astype(np.float32)[codes.data]), movable & (tissue == CSF), tissue == WHITE, movable
+    )
     filled = t1.like(np.where(mask | (not stripped), t1.data, levels(t1, labels, regions)[0]))
     moved, truth = resample(filled, t1.grid, warp, extend=True), resample(labels, t1.grid, warp)
     # Unlabelled voxels in tight sulci are partly tissue. The room that they gain is pure CSF.

@@ -7,11 +7,10 @@ import subprocess
 import sys
 import time
 
-import altered
 import numpy as np
 import pandas as pd
-from registration import prepared_pair
 
+import altered
 from neuroddx.atlases.common import common, whole_head
 from neuroddx.imaging.bias import correct_bias
 from neuroddx.imaging.conform import conform, reorient
@@ -21,13 +20,16 @@ from neuroddx.imaging.stripping import strip_skull
 from neuroddx.imaging.template import template_mask_on
 from neuroddx.io.files import remove, write_json
 from neuroddx.io.images import read_image, read_labels, write_image
+from registration import prepared_pair
 
 SCORE = people("ixi", "score")
 COMMAND = [sys.executable, "-m", "neuroddx"]
 
 
 def head(name):
-    return reorient(read_image(DATA / "ixi" / f"{name}_T1w.nii.gz")), reorient(read_labels(DATA / "ixi" / f"{name}_dlmuse.nii.gz"))
+    return reorient(read_image(DATA / "ixi" / f"{name}_T1w.nii.gz")), reorient(
+        read_labels(DATA / "ixi" / f"{name}_dlmuse.nii.gz")
+    )
 
 
 def intracranial(t1):
@@ -42,12 +44,33 @@ def stripping():
     coarse = template.grid.with_spacing(2.0)
     for name in SCORE:
         (t1, reference), folder = head(name), CACHE / "stripping" / name
-        for kind, image in (("fixed", t1), ("moving", resample(template, coarse)), ("labels", resample(masks.like(masks.data > 0), coarse))):
+        for kind, image in (
+            ("fixed", t1),
+            ("moving", resample(template, coarse)),
+            ("labels", resample(masks.like(masks.data > 0), coarse)),
+        ):
             write_image(folder / f"{kind}.nii", image)
-        found = {"neuroddx": timed(lambda: intracranial(t1))} | {tool: peer(tool, folder) for tool in ("ants_template", "deepbet")}  # noqa: B023
-        rows += [(tool, dice(mask.data > 0, reference.data > 0), mask.volume_ml, reference.volume_ml, s) for tool, (mask, s) in found.items()]
+        found = {"neuroddx": timed(lambda: intracranial(t1))} | {
+            tool: peer(tool, folder) for tool in ("ants_template", "deepbet")
+        }
+        rows += [
+            (tool, dice(mask.data > 0, reference.data > 0), mask.volume_ml, reference.volume_ml, s)
+            for tool, (mask, s) in found.items()
+        ]
     groups = pd.DataFrame(rows, columns=["tool", "dice", "ml", "true", "s"]).groupby("tool", sort=False)
-    show("Intracranial masks of 40 heads", [{"tool": t, "mean Dice": g.dice.mean(), "worst": g.dice.min(), "volume r": g.ml.corr(g.true), "CPU s": g.s.mean()} for t, g in groups])
+    show(
+        "Intracranial masks of 40 heads",
+        [
+            {
+                "tool": t,
+                "mean Dice": g.dice.mean(),
+                "worst": g.dice.min(),
+                "volume r": g.ml.corr(g.true),
+                "CPU s": g.s.mean(),
+            }
+            for t, g in groups
+        ],
+    )
 
 
 def atrophied_skulls():
@@ -57,13 +80,22 @@ def atrophied_skulls():
         white = (reference.data >= 81) & (reference.data <= 95)
         labels, before = t1.like(REGIONS.encode(np.where(white, 45, reference.data))), intracranial(t1).volume_ml
         cases = {"wide ventricles": altered.wide_ventricles(REGIONS), "wide sulci": altered.wide_sulci(REGIONS)}
-        after = {case: intracranial(altered.deformed(t1, labels, REGIONS, factors, reference.data > 0)[0]) for case, factors in cases.items()}
+        after = {
+            case: intracranial(altered.deformed(t1, labels, REGIONS, factors, reference.data > 0)[0])
+            for case, factors in cases.items()
+        }
         rows.append({"head": name} | {f"{case} %": 100 * (mask.volume_ml / before - 1) for case, mask in after.items()})
     show("Change in intracranial volume under simulated atrophy", rows, 2)
 
 
 def _run(name, table):
-    config = {"subjects": str(table), "output": name, "label": "age_group", "classes": {"control": "young"}, "imaging": {"resolution_mm": 2}}
+    config = {
+        "subjects": str(table),
+        "output": name,
+        "label": "age_group",
+        "classes": {"control": "young"},
+        "imaging": {"resolution_mm": 2},
+    }
     write_json(CACHE / f"{name}.yaml", config)
     subprocess.run([*COMMAND, "run", CACHE / f"{name}.yaml", "--cores", os.environ["NEURODDX_THREADS"]], check=True)
     return CACHE / name
@@ -75,10 +107,21 @@ def cohort():
     volumes, rows = pd.read_csv(out / "features" / "volumes.tsv", sep="\t", index_col=0).loc[SCORE], []
     for region, numbers in (("lateral_ventricle", (51, 52)), ("hippocampus", (47, 48))):
         reference = [np.isin(head(name)[1].data, numbers).sum() for name in SCORE]
-        rows.append({"region": region, "r": np.corrcoef(volumes[f"left_{region}_ml"] + volumes[f"right_{region}_ml"], reference)[0, 1]})
+        rows.append(
+            {
+                "region": region,
+                "r": np.corrcoef(volumes[f"left_{region}_ml"] + volumes[f"right_{region}_ml"], reference)[0, 1],
+            }
+        )
     show("Volumes of 40 heads against the automatic reference", rows)
     show("QC", pd.read_csv(out / "qc" / "subjects.tsv", sep="\t")["status"].value_counts().reset_index())
-    show("Age group", pd.read_csv(out / "evaluation" / "metrics.tsv", sep="\t").query("metric == 'balanced_accuracy'").drop(columns="metric"), 2)
+    show(
+        "Age group",
+        pd.read_csv(out / "evaluation" / "metrics.tsv", sep="\t")
+        .query("metric == 'balanced_accuracy'")
+        .drop(columns="metric"),
+        2,
+    )
 
 
 def unseen():
@@ -89,10 +132,21 @@ def unseen():
     table[~held].to_csv(CACHE / "ixi45.tsv", sep="\t", index=False)
     table[held].drop(columns="age_group").to_csv(CACHE / "ixi15.tsv", sep="\t", index=False)
     model = _run("ixi45", CACHE / "ixi45.tsv") / "model"
-    subprocess.run([*COMMAND, "predict", model, "--subjects", CACHE / "ixi15.tsv", "--out", CACHE / "ixi15"], check=True)
+    subprocess.run(
+        [*COMMAND, "predict", model, "--subjects", CACHE / "ixi15.tsv", "--out", CACHE / "ixi15"], check=True
+    )
     said = pd.read_csv(CACHE / "ixi15" / "predictions.tsv", sep="\t").merge(table)
     covered = sum(row.age_group in row.plausible.split("; ") for row in said.itertuples())
-    show("Unseen heads", [{"heads": len(said), "right": (said["predicted"] == said["age_group"]).sum(), "in the plausible set": covered}])
+    show(
+        "Unseen heads",
+        [
+            {
+                "heads": len(said),
+                "right": (said["predicted"] == said["age_group"]).sum(),
+                "in the plausible set": covered,
+            }
+        ],
+    )
 
 
 def whole_scan():
@@ -100,14 +154,28 @@ def whole_scan():
     for cores in (2, 2, 1):  # the first prepares the library, if need be
         remove(out)
         start = time.monotonic()
-        child = subprocess.Popen([*COMMAND, "segment", DATA / "head1mm" / "head_T1w.nii.gz", "--out", out, "--cores", str(cores)])
+        child = subprocess.Popen(
+            [*COMMAND, "segment", DATA / "head1mm" / "head_T1w.nii.gz", "--out", out, "--cores", str(cores)]
+        )
         _, status, used = os.wait4(child.pid, 0)
         assert status == 0
         cpu, disk = used.ru_utime + used.ru_stime, sum(path.stat().st_size for path in out.rglob("*"))
-        rows.append({"cores": cores, "wall s": time.monotonic() - start, "CPU s": cpu, "peak GB": used.ru_maxrss / 2**20, "disk MB": disk / 2**20})
+        rows.append(
+            {
+                "cores": cores,
+                "wall s": time.monotonic() - start,
+                "CPU s": cpu,
+                "peak GB": used.ru_maxrss / 2**20,
+                "disk MB": disk / 2**20,
+            }
+        )
         tables.append((out / "features" / "volumes.tsv").read_bytes())
     syn = peer("syn", prepared_pair("1003", "1000"))[1]
-    show(f"One 0.88 mm head; tables identical: {len(set(tables)) == 1}", [row | {"CPU in SyN registrations": row["CPU s"] / syn} for row in rows[1:]], 1)
+    show(
+        f"One 0.88 mm head; tables identical: {len(set(tables)) == 1}",
+        [row | {"CPU in SyN registrations": row["CPU s"] / syn} for row in rows[1:]],
+        1,
+    )
 
 
 if __name__ == "__main__":

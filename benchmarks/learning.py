@@ -31,7 +31,18 @@ from neuroddx.planning.config import resolve
 from neuroddx.simulation.vectors import TONG_COUNTS, vector_cohort
 from neuroddx.steps.table_study import Columns, table_study
 
-LAMPE_COUNTS = {"alzheimer": 72, "bvFTD": 146, "cbs": 26, "psp": 154, "lvPPA": 30, "svPPA": 46, "nfvPPA": 58, "parkinson": 203, "msa_c": 21, "msa_p": 60}
+LAMPE_COUNTS = {
+    "alzheimer": 72,
+    "bvFTD": 146,
+    "cbs": 26,
+    "psp": 154,
+    "lvPPA": 30,
+    "svPPA": 46,
+    "nfvPPA": 58,
+    "parkinson": 203,
+    "msa_c": 21,
+    "msa_p": 60,
+}
 
 
 def config(protocol="quick", label="class", **evaluation):
@@ -40,16 +51,24 @@ def config(protocol="quick", label="class", **evaluation):
 
 def simulated_study(simulated, protocol="quick", **evaluation):
     grams = [simulated.gram(k) for k in range(len(simulated.regions))]
-    return Study(simulated.cohort, config(protocol, **evaluation)["evaluation"], simulated.regions, "VaD"), grams.__getitem__
+    return Study(
+        simulated.cohort, config(protocol, **evaluation)["evaluation"], simulated.regions, "VaD"
+    ), grams.__getitem__
 
 
 def cross_validate(study, grams=None):
-    outcomes = dict(zip(study.splits, thread_map(lambda split: run_split(study, split, grams), study.splits), strict=True))
+    outcomes = dict(
+        zip(study.splits, thread_map(lambda split: run_split(study, split, grams), study.splits), strict=True)
+    )
     return results_of(study, outcomes, pd.DataFrame({"row": range(len(study.cohort))}))
 
 
 def balanced(results):
-    return results.tables["metrics"].query("metric == 'balanced_accuracy'").set_index(["classifier", "features", "selection"])["mean"]
+    return (
+        results.tables["metrics"]
+        .query("metric == 'balanced_accuracy'")
+        .set_index(["classifier", "features", "selection"])["mean"]
+    )
 
 
 def oasis():
@@ -61,17 +80,30 @@ def lampe_like():
     """Simulated: the published atrophy per syndrome, and the spread and correlation of real control volumes."""
     rng, loss = np.random.default_rng(0), pd.read_csv(DATA / "tables" / "lampe_atrophy_percent.csv", index_col=0) / 100
     controls = oasis().query("`class` == 0")
-    real = np.log(controls.filter(regex="(Hippocampus|Putamen|Caudate|Cerebral-Cortex|Amygdala|Stem).*VOLUME").div(controls["ICV"], axis=0))
+    real = np.log(
+        controls.filter(regex="(Hippocampus|Putamen|Caudate|Cerebral-Cortex|Amygdala|Stem).*VOLUME").div(
+            controls["ICV"], axis=0
+        )
+    )
     spread, shared = real.std().median(), np.median(real.corr().to_numpy()[np.triu_indices(real.shape[1], 1)])
     labels = np.repeat(["control", *LAMPE_COUNTS], [124, *LAMPE_COUNTS.values()])
-    mean = np.array([np.zeros(len(loss)) if name == "control" else loss[f"delta_{name}_n"] for name in labels]) * rng.gamma(6, 1 / 6, (len(labels), 1))
-    noise = spread * (np.sqrt(shared) * rng.normal(size=(len(labels), 1)) + np.sqrt(1 - shared) * rng.normal(size=mean.shape))
+    mean = np.array(
+        [np.zeros(len(loss)) if name == "control" else loss[f"delta_{name}_n"] for name in labels]
+    ) * rng.gamma(6, 1 / 6, (len(labels), 1))
+    noise = spread * (
+        np.sqrt(shared) * rng.normal(size=(len(labels), 1)) + np.sqrt(1 - shared) * rng.normal(size=mean.shape)
+    )
     return pd.DataFrame((1 + mean) * np.exp(noise), columns=loss.index).assign(**{"class": labels})
 
 
 def real_tables():
-    tables = {name: pd.read_csv(DATA / "tables" / f"{name}.csv").rename(columns={"Class": "class"}) for name in ("glass", "ecoli", "vehicle", "csf_panel")}
-    return {name: t[t.groupby("class")["class"].transform("size") >= 9] for name, t in tables.items()} | {"oasis1_aseg": oasis()}
+    tables = {
+        name: pd.read_csv(DATA / "tables" / f"{name}.csv").rename(columns={"Class": "class"})
+        for name in ("glass", "ecoli", "vehicle", "csf_panel")
+    }
+    return {name: t[t.groupby("class")["class"].transform("size") >= 9] for name, t in tables.items()} | {
+        "oasis1_aseg": oasis()
+    }
 
 
 def study_of(frame, settings, **columns):
@@ -95,11 +127,22 @@ def tables():
         half = pd.Series(labels).groupby(labels).cumcount().to_numpy() % 2 == 0
         covered = np.zeros(len(labels))
         for own in (half, ~half):
-            covered[own] = conformal.plausible(track.said[own], conformal.thresholds(labels[~own], track.said[~own]))[np.arange(own.sum()), labels[own]]
+            covered[own] = conformal.plausible(track.said[own], conformal.thresholds(labels[~own], track.said[~own]))[
+                np.arange(own.sum()), labels[own]
+            ]
         coverage = pd.Series(covered).groupby(labels).mean()
         rows.append(
-            {"data": name, "ensemble": scores["ensemble", "none"], "best other": singles.max(), "which": " ".join(singles.idxmax())}
-            | {"RUSBoost, selection": scores["rusboost", "sparse"], "coverage": coverage.mean(), "worst class": coverage.min()}
+            {
+                "data": name,
+                "ensemble": scores["ensemble", "none"],
+                "best other": singles.max(),
+                "which": " ".join(singles.idxmax()),
+            }
+            | {
+                "RUSBoost, selection": scores["rusboost", "sparse"],
+                "coverage": coverage.mean(),
+                "worst class": coverage.min(),
+            }
         )
         print(rows[-1], flush=True)
     show("Balanced accuracy, and coverage of the plausible sets", rows)
@@ -109,7 +152,9 @@ def _on_sklearn_trees(x, labels, rounds):
     rng, classes, smallest = np.random.default_rng(0), labels.max() + 1, np.bincount(labels).min()
     mislabel = (labels[:, None] != np.arange(classes)) / (len(x) * (classes - 1))
     for _ in range(rounds):
-        rows = np.concatenate([rng.choice(np.flatnonzero(labels == k), smallest, replace=False) for k in range(classes)])
+        rows = np.concatenate(
+            [rng.choice(np.flatnonzero(labels == k), smallest, replace=False) for k in range(classes)]
+        )
         tree = DecisionTreeClassifier(max_depth=4).fit(x[rows], labels[rows], mislabel.sum(axis=1)[rows])
         mislabel = boost(mislabel, tree.predict_proba(x), labels)[1]
 
@@ -119,11 +164,25 @@ def rusboost():
     fold = view(study, grade(study, grams, regress(study, [study.outer_fold("r1f1")]))[0])
     x, labels = fold.train, study.cohort.labels[fold.fold.train]
     RUSBoostClassifier(n_estimators=1).fit(x, labels)
-    ours, theirs = timed(lambda: RUSBoostClassifier().fit(x, labels))[1], timed(lambda: _on_sklearn_trees(x, labels, 500))[1]
-    row = {"size": f"{x.shape[0]} x {x.shape[1]}", "CPU s": ours, "on scikit-learn trees": theirs, "times ours": theirs / ours}
+    ours, theirs = (
+        timed(lambda: RUSBoostClassifier().fit(x, labels))[1],
+        timed(lambda: _on_sklearn_trees(x, labels, 500))[1],
+    )
+    row = {
+        "size": f"{x.shape[0]} x {x.shape[1]}",
+        "CPU s": ours,
+        "on scikit-learn trees": theirs,
+        "times ours": theirs / ours,
+    }
     for name in ("glass", "ecoli"):
         table, folds = real_tables()[name], RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=1)
-        row[name] = cross_val_score(RUSBoostClassifier(random_state=0), table.drop(columns="class"), table["class"], cv=folds, scoring="balanced_accuracy").mean()
+        row[name] = cross_val_score(
+            RUSBoostClassifier(random_state=0),
+            table.drop(columns="class"),
+            table["class"],
+            cv=folds,
+            scoring="balanced_accuracy",
+        ).mean()
     show("RUSBoost", [row])
 
 
@@ -141,9 +200,15 @@ def grading():
         weights, seconds = timed(lambda: elastic_net(gram, gram, barred, 0.2, 0.3))  # noqa: B023
         ours += seconds
         for row, others in enumerate(~barred):
-            l1, x, small = 0.2 * gram[row, others].max(), np.asfortranarray(vectors[others].T), gram[np.ix_(others, others)]
+            l1, x, small = (
+                0.2 * gram[row, others].max(),
+                np.asfortranarray(vectors[others].T),
+                gram[np.ix_(others, others)],
+            )
             penalty = {"l1_ratio": l1 / (l1 + 0.3), "alphas": [(l1 + 0.3) / len(x)], "positive": True, "tol": 1e-8}
-            found, seconds = timed(lambda: enet_path(x, vectors[row], precompute=small, Xy=gram[row, others], **penalty))  # noqa: B023
+            found, seconds = timed(
+                lambda: enet_path(x, vectors[row], precompute=small, Xy=gram[row, others], **penalty)
+            )
             theirs, gap = theirs + seconds, max(gap, np.abs(found[1][:, 0] - weights[row, others]).max())
     show("Grading", [{"times faster than scikit-learn": theirs / ours, "largest difference": f"{gap:.0e}"}], 0)
 
@@ -153,10 +218,22 @@ def _peak_gb():
 
 
 def paper_size():
-    study, grams = simulated_study(vector_cohort(), "tong2017", repeats=1, classifiers=["rusboost"], selection=["sparse"], feature_sets=["tong"], leave_scanner_out=False)
+    study, grams = simulated_study(
+        vector_cohort(),
+        "tong2017",
+        repeats=1,
+        classifiers=["rusboost"],
+        selection=["sparse"],
+        feature_sets=["tong"],
+        leave_scanner_out=False,
+    )
     start = time.monotonic()
     score = balanced(cross_validate(study, grams)).iloc[0]
-    show("One 10-fold run, 500 simulated subjects", [{"wall s": time.monotonic() - start, "peak GB": _peak_gb(), "balanced accuracy": score}], 2)
+    show(
+        "One 10-fold run, 500 simulated subjects",
+        [{"wall s": time.monotonic() - start, "peak GB": _peak_gb(), "balanced accuracy": score}],
+        2,
+    )
 
 
 def tenfold_size():
@@ -176,7 +253,13 @@ def protocols():
     rows = []
     for name, (study, grams) in (cases | {"lampe2022": (study_of(lampe_like(), config("lampe2022")), None)}).items():
         seconds = timed(lambda: run_split(study, "r1f1", grams))[1]  # noqa: B023
-        rows.append({"protocol": name, "CPU s a fold": seconds, "core-minutes for all folds": seconds * study.settings["repeats"] * study.settings["folds"] / 60})
+        rows.append(
+            {
+                "protocol": name,
+                "CPU s a fold": seconds,
+                "core-minutes for all folds": seconds * study.settings["repeats"] * study.settings["folds"] / 60,
+            }
+        )
         print(rows[-1], flush=True)
     show("Protocols on simulated cohorts", rows, 0)
 
@@ -191,31 +274,62 @@ def calibration():
     for part in chunks(len(fresh.cohort), 500):
         patients = fresh.cohort.take(np.arange(part.start, part.stop))
         patients = replace(patients, person=patients.person + 500)
-        readings += read(model, patients, lambda k: inner_products(np.vstack([known.vectors[k], fresh.vectors[k][part]])))  # noqa: B023
+        readings += read(
+            model, patients, lambda k: inner_products(np.vstack([known.vectors[k], fresh.vectors[k][part]]))
+        )
     said, labels = np.array([one.probabilities for one in readings]), fresh.cohort.labels
     coverage = pd.Series([one.plausible[k] for one, k in zip(readings, labels, strict=True)]).groupby(labels).mean()
     row = {"balanced accuracy": np.average(said.argmax(axis=1) == labels, weights=class_weights(labels))}
-    row |= {"calibration error": metrics.calibration_error(labels, said, class_weights(labels)), "set size": np.mean([one.plausible.sum() for one in readings])}
-    show("5,000 fresh simulated subjects", [row | {f"covers {name}": coverage[k] for k, name in enumerate(model.classes)}])
+    row |= {
+        "calibration error": metrics.calibration_error(labels, said, class_weights(labels)),
+        "set size": np.mean([one.plausible.sum() for one in readings]),
+    }
+    show(
+        "5,000 fresh simulated subjects",
+        [row | {f"covers {name}": coverage[k] for k, name in enumerate(model.classes)}],
+    )
 
 
 def scanners():
     """A linear classifier's skill on held-out rows, before and after regression fitted on the training rows."""
     table = pd.read_csv(DATA / "tables" / "fcon1000.csv").drop(columns="sub_id")
-    table = table[table.groupby("site")["site"].transform("size") >= 10].assign(**{"class": np.where(table["age"] > 30, "older", "younger")[table.groupby("site")["site"].transform("size") >= 10]})
+    table = table[table.groupby("site")["site"].transform("size") >= 10].assign(
+        **{
+            "class": np.where(table["age"] > 30, "older", "younger")[
+                table.groupby("site")["site"].transform("size") >= 10
+            ]
+        }
+    )
     real, rows = study_of(table, config(), scanner="site", exclude=["age", "sex"]), []
     simulated = simulated_study(vector_cohort())[0]
     for name, study in (("fcon1000", real), ("simulated volumes", replace(simulated, regions=()))):
         for regression in ("none", "scanner"):
             settings = study.settings | {"scanner_regression": regression}
             one, skills = replace(study, settings=settings), {"scanner": [], "class": []}
-            for fold in (Fold(*parts) for parts in StratifiedKFold(5, shuffle=True, random_state=0).split(study.cohort.values, study.cohort.scanner)):
+            for fold in (
+                Fold(*parts)
+                for parts in StratifiedKFold(5, shuffle=True, random_state=0).split(
+                    study.cohort.values, study.cohort.scanner
+                )
+            ):
                 scores = view(one, regress(one, [fold])[0])
                 site = study.cohort.scanner if study is real else study.cohort.scanner == "1 T"
                 for target, y in (("scanner", site), ("class", study.cohort.labels)):
-                    said = LogisticRegression(C=0.05, class_weight="balanced", max_iter=500).fit(scores.train, y[fold.train]).predict(scores.test)
+                    said = (
+                        LogisticRegression(C=0.05, class_weight="balanced", max_iter=500)
+                        .fit(scores.train, y[fold.train])
+                        .predict(scores.test)
+                    )
                     skills[target].append(np.average(said == y[fold.test], weights=class_weights(y[fold.test])))
-            rows.append({"data": name, "regression": regression, "scanner": np.mean(skills["scanner"]), "its chance": 1 / len(set(site)), "class": np.mean(skills["class"])})
+            rows.append(
+                {
+                    "data": name,
+                    "regression": regression,
+                    "scanner": np.mean(skills["scanner"]),
+                    "its chance": 1 / len(set(site)),
+                    "class": np.mean(skills["class"]),
+                }
+            )
     show("Balanced accuracy at telling the scanner, and the class", rows, 2)
 
 

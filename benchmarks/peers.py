@@ -67,8 +67,14 @@ def jlf(out):
     import ants
 
     fixed, mask = ants.image_read("fixed.nii"), ants.image_read("mask.nii")
-    images, labels = ([ants.image_read(str(p)) for p in sorted(Path().glob(f"{kind}_*.nii"))] for kind in ("t1", "labels"))
-    found = timed(lambda: ants.joint_label_fusion(fixed, mask, images, label_list=labels, rad=2, r_search=2, max_lab_plus_one=True))
+    images, labels = (
+        [ants.image_read(str(p)) for p in sorted(Path().glob(f"{kind}_*.nii"))] for kind in ("t1", "labels")
+    )
+    found = timed(
+        lambda: ants.joint_label_fusion(
+            fixed, mask, images, label_list=labels, rad=2, r_search=2, max_lab_plus_one=True
+        )
+    )
     found["segmentation"].to_file(out)
 
 

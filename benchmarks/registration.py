@@ -40,8 +40,14 @@ def ours(folder):
     fixed, moving = (read_image(folder / f"{name}.nii") for name in ("fixed", "moving"))
     fixed, moving = (image.like(np.ascontiguousarray(image.data + ANCHORS[0])) for image in (fixed, moving))
     mask = read_labels(folder / "mask.nii").data > 0
-    warp, seconds = timed(lambda: register_bspline(Fixed(fixed, dilate(mask, 2).astype(np.float32)), moving, IDENTITY, ATLAS_LEVELS)[1])
-    return resample(read_labels(folder / "labels.nii"), fixed.grid, warp), seconds, np.mean(jacobian(warp).data[mask] <= 0)
+    warp, seconds = timed(
+        lambda: register_bspline(Fixed(fixed, dilate(mask, 2).astype(np.float32)), moving, IDENTITY, ATLAS_LEVELS)[1]
+    )
+    return (
+        resample(read_labels(folder / "labels.nii"), fixed.grid, warp),
+        seconds,
+        np.mean(jacobian(warp).data[mask] <= 0),
+    )
 
 
 def main():
@@ -52,10 +58,18 @@ def main():
         truth = read_labels(folder / "truth.nii").data
         if not rows:
             ours(folder)  # loads the compiled kernels
-        found = {"neuroddx": ours(folder)} | {tool: (*peer(tool, folder), np.nan) for tool in ("greedy", "syn", "elastix")}
-        rows += [(tool, dices(truth, labels.data)[SCORED].mean(), seconds, 100 * folded) for tool, (labels, seconds, folded) in found.items()]
+        found = {"neuroddx": ours(folder)} | {
+            tool: (*peer(tool, folder), np.nan) for tool in ("greedy", "syn", "elastix")
+        }
+        rows += [
+            (tool, dices(truth, labels.data)[SCORED].mean(), seconds, 100 * folded)
+            for tool, (labels, seconds, folded) in found.items()
+        ]
     table = pd.DataFrame(rows, columns=["tool", "Dice", "CPU s", "folded %"]).groupby("tool", sort=False).mean()
-    show(f"Registration, mean of {PAIRS} pairs", table.assign(**{"times ours": table["CPU s"] / table.at["neuroddx", "CPU s"]}).reset_index())
+    show(
+        f"Registration, mean of {PAIRS} pairs",
+        table.assign(**{"times ours": table["CPU s"] / table.at["neuroddx", "CPU s"]}).reset_index(),
+    )
 
 
 if __name__ == "__main__":

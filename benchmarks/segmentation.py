@@ -1,12 +1,10 @@
 """Accuracy on manually labelled brains: 15 people are the library, and the other 15 are scored."""
 
-from shared import CACHE, DATA, REGIONS, SCORED, brain_files, dices, labelled_brain, peer, people, run_parts, show, timed  # isort: skip
-
 from functools import cache
 
-import altered
 import numpy as np
 
+import altered
 from neuroddx import api
 from neuroddx.atlases.choice import AtlasChoice, library_hash
 from neuroddx.atlases.common import common
@@ -22,6 +20,20 @@ from neuroddx.io.images import read_image, read_labels, write_image
 from neuroddx.io.tables import write_table
 from neuroddx.simulation.heads import acquire, flair_like
 from neuroddx.steps.scan.stored import read_alignment
+from shared import (
+    CACHE,
+    DATA,
+    REGIONS,
+    SCORED,
+    brain_files,
+    dices,
+    labelled_brain,
+    peer,
+    people,
+    run_parts,
+    show,
+    timed,
+)  # isort: skip
 
 TEST = people("neuromorphometrics30", "test")
 HIPPOCAMPI = np.flatnonzero(REGIONS.named("t_hippocampus"))
@@ -42,7 +54,13 @@ def segment(name, t1=None, library=None, flair=None):
         if image:
             inputs[kind] = CACHE / f"input_{name}_{kind}.nii"
             write_image(inputs[kind], image)
-    scan = api.segment(inputs["t1"], out, flair=inputs["flair"], participant_id=name, settings={"atlas": {"library": library or training_library()}})
+    scan = api.segment(
+        inputs["t1"],
+        out,
+        flair=inputs["flair"],
+        participant_id=name,
+        settings={"atlas": {"library": library or training_library()}},
+    )
     assert scan.usable, scan.reason
     return scan, REGIONS.encode(reorient(read_labels(scan.files["dseg"])).data)
 
@@ -69,10 +87,20 @@ def builtin():
 def rescans():
     rows = []
     for pair in (("1003", "1023"), ("1018", "1038")):
-        for who, maps in (("neuroddx", [plain(n)[1] for n in pair]), ("manual labels", [labelled_brain(n)[1].data for n in pair])):
+        for who, maps in (
+            ("neuroddx", [plain(n)[1] for n in pair]),
+            ("manual labels", [labelled_brain(n)[1].data for n in pair]),
+        ):
             a, b = (np.bincount(codes.ravel(), minlength=len(REGIONS) + 1) for codes in maps)
             change = 200 * np.abs(a - b) / np.maximum(a + b, 1)
-            rows.append({"person": pair[0], "by": who, "worse hippocampus %": change[HIPPOCAMPI].max(), "median region %": np.median(change[SCORED])})
+            rows.append(
+                {
+                    "person": pair[0],
+                    "by": who,
+                    "worse hippocampus %": change[HIPPOCAMPI].max(),
+                    "median region %": np.median(change[SCORED]),
+                }
+            )
     show("Scan and rescan", rows, 1)
 
 
@@ -80,22 +108,41 @@ def sensitivity():
     changes = []
     for k, name in enumerate(TEST[::3]):
         t1, truth = labelled_brain(name)
-        shrunk, new_truth = altered.deformed(t1, truth, REGIONS, altered.shrinking(REGIONS, np.roll([0.17, 0.23, 0.3, 0.36, 0.42], k)))
+        shrunk, new_truth = altered.deformed(
+            t1, truth, REGIONS, altered.shrinking(REGIONS, np.roll([0.17, 0.23, 0.3, 0.36, 0.42], k))
+        )
         pairs = ((truth.data, new_truth.data), (plain(name)[1], segment(f"{name}s", shrunk)[1]))
-        changes.append([[1 - REGIONS.named(*p)[after].sum() / REGIONS.named(*p)[before].sum() for p in altered.SHRUNK.values()] for before, after in pairs])
+        changes.append(
+            [
+                [1 - REGIONS.named(*p)[after].sum() / REGIONS.named(*p)[before].sum() for p in altered.SHRUNK.values()]
+                for before, after in pairs
+            ]
+        )
     true, found = np.array(changes).transpose(1, 0, 2)
-    table = {"region": list(altered.SHRUNK), "least loss %": 100 * true.min(axis=0), "most loss %": 100 * true.max(axis=0)}
-    show("Simulated shrinkage of five test brains", table | {"recovered %": 100 * found.sum(axis=0) / true.sum(axis=0)}, 0)
+    table = {
+        "region": list(altered.SHRUNK),
+        "least loss %": 100 * true.min(axis=0),
+        "most loss %": 100 * true.max(axis=0),
+    }
+    show(
+        "Simulated shrinkage of five test brains",
+        table | {"recovered %": 100 * found.sum(axis=0) / true.sum(axis=0)},
+        0,
+    )
 
 
 @cache
 def lesion_shapes():
-    return sorted((read_labels(path) for path in (DATA / "lesions").glob("*_mask.nii.gz")), key=lambda mask: mask.volume_ml)
+    return sorted(
+        (read_labels(path) for path in (DATA / "lesions").glob("*_mask.nii.gz")), key=lambda mask: mask.volume_ml
+    )
 
 
 def _lesions_in(name, shape, volume_ml=0):
     scan = plain(name)[0]
-    return altered.placed(shape, labelled_brain(name)[1], REGIONS, read_alignment(scan.files, scan.record).subject_to_template, volume_ml)
+    return altered.placed(
+        shape, labelled_brain(name)[1], REGIONS, read_alignment(scan.files, scan.record).subject_to_template, volume_ml
+    )
 
 
 def hard():
@@ -113,8 +160,15 @@ def hard():
             found, true = segment(f"{name}h", image)[1], new_truth.data
             grey = REGIONS.tissue[found] == GREY
             rows.append(
-                {"person": name, "case": case, "ventricles, times": VENTRICLES[true].sum() / VENTRICLES[truth.data].sum()}
-                | {"ventricle Dice": dice(VENTRICLES[true], VENTRICLES[found]), "mean Dice": dices(true, found)[SCORED].mean()}
+                {
+                    "person": name,
+                    "case": case,
+                    "ventricles, times": VENTRICLES[true].sum() / VENTRICLES[truth.data].sum(),
+                }
+                | {
+                    "ventricle Dice": dice(VENTRICLES[true], VENTRICLES[found]),
+                    "mean Dice": dices(true, found)[SCORED].mean(),
+                }
                 | {"grey error %": 100 * (grey.mean() / np.mean(REGIONS.tissue[true] == GREY) / before - 1)}
                 | {"lesions called grey %": 100 * grey[lesions.data].mean() if "lesions" in case else "-"}
             )
@@ -127,18 +181,29 @@ def lesions():
         name, rng = TEST[(2 * k + 1) % len(TEST)], np.random.default_rng(k)
         t1, truth = labelled_brain(name)
         true = _lesions_in(name, shape) if shape else t1.like(np.zeros(t1.data.shape, bool))
-        flair = flair_like(np.interp(blur(t1, 0.7).data, altered.levels(t1, truth, REGIONS), [0.25, 0.62, 1])) * (t1.data > 0)
+        flair = flair_like(np.interp(blur(t1, 0.7).data, altered.levels(t1, truth, REGIONS), [0.25, 0.62, 1])) * (
+            t1.data > 0
+        )
         flair = t1.like(flair + rng.uniform(0.4, 0.6) * blur(true, 0.7).data)
         flair = acquire(blur(flair, 0.9, t1.grid.with_spacing(np.array([1, 1, 3.0]))), 0.04, rng)
         scan = segment(f"{name}l", altered.darkened(t1, truth, REGIONS, true, 0.6), flair=flair)[0]
         found = resample(read_labels(scan.files["lesions"]), t1.grid)
-        rows.append({"true ml": true.volume_ml, "found ml": found.volume_ml, "Dice": dice(true.data, found.data > 0) if shape else "-"})
+        rows.append(
+            {
+                "true ml": true.volume_ml,
+                "found ml": found.volume_ml,
+                "Dice": dice(true.data, found.data > 0) if shape else "-",
+            }
+        )
     show("Real lesion shapes in simulated FLAIR", rows, 2)
 
 
 def fusion():
     """On a coronal slab through the hippocampus. The peer's result is kept with the warps that it was given."""
-    prepared, rows = library(AtlasChoice(training_library(), library_hash(training_library()), 1.0, 20, "derived", False)), []
+    prepared, rows = (
+        library(AtlasChoice(training_library(), library_hash(training_library()), 1.0, 20, "derived", False)),
+        [],
+    )
     for name in (TEST[0], TEST[-1]):
         folder = CACHE / "fusion" / name
         if not (folder / "truth.nii").exists():
@@ -149,19 +214,40 @@ def fusion():
             middle = round(np.nonzero(np.isin(truth.data, HIPPOCAMPI))[1].mean())
             slab = (slice(0, t1.grid.shape[0]), slice(middle - 10, middle + 10), slice(0, t1.grid.shape[2]))
             images = {f"t1_{k:02}": t1.like(one * np.float32(BRIGHTEST / 255)) for k, one in enumerate(warped.t1)}
-            images |= {f"labels_{k:02}": t1.like(one) for k, one in enumerate(warped.labels)} | {"fixed": t1, "mask": mask, "truth": truth}
+            images |= {f"labels_{k:02}": t1.like(one) for k, one in enumerate(warped.labels)} | {
+                "fixed": t1,
+                "mask": mask,
+                "truth": truth,
+            }
             for kind, image in images.items():
                 write_image(folder / f"{kind}.nii", image.crop(slab))
-        t1, mask, truth = read_image(folder / "fixed.nii"), read_labels(folder / "mask.nii").data > 0, read_labels(folder / "truth.nii").data
-        images, maps = (np.stack([read_image(path).data for path in sorted(folder.glob(f"{kind}_*"))]) for kind in ("t1", "labels"))
+        t1, mask, truth = (
+            read_image(folder / "fixed.nii"),
+            read_labels(folder / "mask.nii").data > 0,
+            read_labels(folder / "truth.nii").data,
+        )
+        images, maps = (
+            np.stack([read_image(path).data for path in sorted(folder.glob(f"{kind}_*"))]) for kind in ("t1", "labels")
+        )
         warped = Warped(to_bytes(images), maps.astype(np.uint8), 0)
         for _ in range(2):  # the first loads the kernels
             (ours, _), seconds = timed(lambda: fuse(t1, mask, warped, REGIONS, prepared.corrector))  # noqa: B023
         theirs, their_seconds = peer("jlf", folder)
         inner = np.s_[:, 4:-4]
         used = [code for code in SCORED if np.count_nonzero(truth[inner] == code) >= 100]
-        for tool, found, cost in (("neuroddx", ours.data, seconds), ("ANTs JLF", theirs.data * (theirs.data <= len(REGIONS)), their_seconds)):
-            rows.append({"person": name, "tool": tool, "Dice": dices(truth[inner], found[inner])[used].mean(), "CPU s": cost, "times ours": cost / seconds})
+        for tool, found, cost in (
+            ("neuroddx", ours.data, seconds),
+            ("ANTs JLF", theirs.data * (theirs.data <= len(REGIONS)), their_seconds),
+        ):
+            rows.append(
+                {
+                    "person": name,
+                    "tool": tool,
+                    "Dice": dices(truth[inner], found[inner])[used].mean(),
+                    "CPU s": cost,
+                    "times ours": cost / seconds,
+                }
+            )
     show("Fusion alone", rows)
 
 

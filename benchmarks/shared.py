@@ -59,8 +59,14 @@ def peer(tool, folder):
     """A peer's labels and CPU seconds, kept from the first run. `PEERS_PYTHON` has those that are not ANTs."""
     note = folder / f"{tool}.seconds"
     if not note.exists():
-        python = sys.executable if tool in ("syn", "ants_template", "jlf") else os.environ.get("PEERS_PYTHON", sys.executable)
-        said = subprocess.run([python, HERE / "peers.py", tool, folder], stdout=subprocess.PIPE, text=True, check=True).stdout
+        python = (
+            sys.executable
+            if tool in ("syn", "ants_template", "jlf")
+            else os.environ.get("PEERS_PYTHON", sys.executable)
+        )
+        said = subprocess.run(
+            [python, HERE / "peers.py", tool, folder], stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
         note.write_text(said.rpartition("seconds ")[2].split()[0])
     return read_labels(folder / f"{tool}.nii.gz"), float(note.read_text())
 
@@ -68,7 +74,10 @@ def peer(tool, folder):
 def show(title, table, digits=3):
     frame = pd.DataFrame(table)
     rows = [list(frame.columns), ["---"] * frame.shape[1]]
-    rows += [[f"{cell:.{digits}f}" if isinstance(cell, float) else cell for cell in row] for row in frame.astype(object).itertuples(index=False)]
+    rows += [
+        [f"{cell:.{digits}f}" if isinstance(cell, float) else cell for cell in row]
+        for row in frame.astype(object).itertuples(index=False)
+    ]
     print(f"\n{title}\n", *("| " + " | ".join(map(str, row)) + " |" for row in rows), sep="\n", flush=True)
 
 

@@ -25,8 +25,16 @@ def segment(
     stem = re.sub(r"(_T1w?)?(\.(nii|hdr|img|mgz|mgh|gz))*$", "", Path(t1).absolute().name, flags=re.IGNORECASE)
     name = participant_id or re.sub(r"^(sub-[^_]+)_.*", r"\1", stem) or "scan"
     session = "" if participant_id else "".join(re.findall(r"^sub-[^_]+_(ses-[^_]+)", stem))
-    paths = {column: str(Path(path).absolute()) for column, path in (("t1", t1), ("flair", flair), ("brain_mask", brain_mask)) if path}
-    row = {"participant_id": name, "key": scan_key(name, session), "label": "", "cognitive": {}} | paths | ({"session": session} if session else {})
+    paths = {
+        column: str(Path(path).absolute())
+        for column, path in (("t1", t1), ("flair", flair), ("brain_mask", brain_mask))
+        if path
+    }
+    row = (
+        {"participant_id": name, "key": scan_key(name, session), "label": "", "cognitive": {}}
+        | paths
+        | ({"session": session} if session else {})
+    )
     return step.segment(resolve([from_values({**(settings or {}), "output": out}, Path.cwd())], Path.cwd()), row)
 
 
@@ -38,6 +46,11 @@ def compare(
     from neuroddx.steps import compare as step
     from neuroddx.steps.table_study import Columns
 
-    values = {"label": label, "output": out, "protocol": protocol, "evaluation": ({"scanner_regression": "scanner"} if scanner else {}) | dict(evaluation or {})}
+    values = {
+        "label": label,
+        "output": out,
+        "protocol": protocol,
+        "evaluation": ({"scanner_regression": "scanner"} if scanner else {}) | dict(evaluation or {}),
+    }
     config = resolve([from_values(values, Path.cwd())], Path.cwd())
     return step.compare(Path(table), config, Columns(id, list(features), list(exclude), scanner))

@@ -19,7 +19,10 @@ _OUT, _BACK = f"anat/{{}}_from-T1w_to-{_MNI}_mode-image", f"anat/{{}}_from-{_MNI
 # Each step in order, with its files.
 SCAN_STEPS: dict[str, dict[str, str]] = {
     "conform": {"flair_transform": "anat/{}_from-FLAIR_to-T1w_mode-image_xfm.txt"},
-    "bias_correct": {"t1": "anat/{}_res-work_desc-preproc_T1w.nii.gz", "flair": "anat/{}_res-work_desc-preproc_FLAIR.nii.gz"},
+    "bias_correct": {
+        "t1": "anat/{}_res-work_desc-preproc_T1w.nii.gz",
+        "flair": "anat/{}_res-work_desc-preproc_FLAIR.nii.gz",
+    },
     "skull_strip": {
         "brain_mask": "anat/{}_desc-brain_mask.nii.gz",
         "icv_mask": "anat/{}_desc-icv_mask.nii.gz",
@@ -31,8 +34,15 @@ SCAN_STEPS: dict[str, dict[str, str]] = {
         "from_mni_affine": f"{_BACK}_desc-affine_xfm.txt",
         "from_mni_field": f"{_BACK}_desc-warp_xfm.nii.gz",
     },
-    "normalise": {"mni_t1": f"anat/{{}}_space-{_MNI}_desc-nyul_T1w.nii.gz", "mni_flair": f"anat/{{}}_space-{_MNI}_desc-nyul_FLAIR.nii.gz"},
-    "fuse_labels": {"dseg": "anat/{}_dseg.nii.gz", "dseg_table": "anat/{}_dseg.tsv", "labels": "anat/{}_res-work_dseg.nii.gz"},
+    "normalise": {
+        "mni_t1": f"anat/{{}}_space-{_MNI}_desc-nyul_T1w.nii.gz",
+        "mni_flair": f"anat/{{}}_space-{_MNI}_desc-nyul_FLAIR.nii.gz",
+    },
+    "fuse_labels": {
+        "dseg": "anat/{}_dseg.nii.gz",
+        "dseg_table": "anat/{}_dseg.tsv",
+        "labels": "anat/{}_res-work_dseg.nii.gz",
+    },
     "parcellate_wm": {
         "parcels": "anat/{}_res-work_desc-wm_dseg.nii.gz",
         "parcel_table": "anat/{}_res-work_desc-wm_dseg.tsv",
@@ -40,7 +50,9 @@ SCAN_STEPS: dict[str, dict[str, str]] = {
     },
     "measure": {"overlay": "figures/{}_qc.png"},
 }
-_FILES = {name: pattern for files in SCAN_STEPS.values() for name, pattern in files.items()} | {"page": "{}_report.html"}
+_FILES = {name: pattern for files in SCAN_STEPS.values() for name, pattern in files.items()} | {
+    "page": "{}_report.html"
+}
 
 
 def record(step: str, scan: str = "{scan}") -> str:

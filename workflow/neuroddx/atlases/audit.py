@@ -23,7 +23,9 @@ def audit_library(folder: Path) -> str:
         unknown = (numbers > 0) & (regions.encode(numbers) == 0)
         strays |= set(np.unique(numbers[unknown]).tolist())
         if unknown.sum() > 0.05 * np.count_nonzero(numbers):
-            problems.append(f"atlas {name}: much of it has label numbers that are not listed; describe them in labels.tsv")
+            problems.append(
+                f"atlas {name}: much of it has label numbers that are not listed; describe them in labels.tsv"
+            )
     if problems:
         raise InputError("\n".join(problems))
     ignored = f" Unlisted labels are ignored: {', '.join(map(str, sorted(strays)))}." * bool(strays)

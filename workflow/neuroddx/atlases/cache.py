@@ -17,7 +17,9 @@ def _writable(folder: Path) -> bool:
 def settle_cache(fallback: Path | None = None) -> Path:
     """Choose the cache for this process and its children; `fallback` serves where home is read-only."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "neuroddx"
-    folder = Path(os.environ.get("NEURODDX_CACHE") or (home if _writable(home) or fallback is None else fallback)).absolute()
+    folder = Path(
+        os.environ.get("NEURODDX_CACHE") or (home if _writable(home) or fallback is None else fallback)
+    ).absolute()
     os.environ["NEURODDX_CACHE"] = str(folder)
     own = folder if _writable(folder) or fallback is None else fallback.absolute()
     os.environ.setdefault("NUMBA_CACHE_DIR", str(own / "numba"))

@@ -27,7 +27,9 @@ def atlas_files(library: str) -> list[tuple[str, Path, Path]]:
         return [(n, pack_folder(DEFAULT) / f"{n}_SS.nii.gz", pack_folder(DEFAULT) / f"{n}_glm.nii.gz") for n in names]
     folder = Path(library)
     if not (folder / "atlases.tsv").exists():
-        raise InputError(f"the library must be {BUILTIN}, {DEFAULT} or a folder with atlases.tsv, and {library} is none of them")
+        raise InputError(
+            f"the library must be {BUILTIN}, {DEFAULT} or a folder with atlases.tsv, and {library} is none of them"
+        )
     table = read_table(folder / "atlases.tsv")
     names, t1s, labels = (table.cells(table.require(column)) for column in ("id", "t1", "labels"))
     files = [(name, folder / t1, folder / label) for name, t1, label in zip(names, t1s, labels, strict=True)]
@@ -80,4 +82,11 @@ def choose_atlases(settings: Mapping[str, Any]) -> AtlasChoice:
     if white_matter == "auto":
         white_matter = "eve" if atlas["library"] == DEFAULT else "derived"
     lampe = atlas["lampe"] or "lampe" in settings["evaluation"]["feature_sets"]
-    return AtlasChoice(atlas["library"], library_hash(atlas["library"]), float(imaging["resolution_mm"]), imaging["atlases"], white_matter, lampe)
+    return AtlasChoice(
+        atlas["library"],
+        library_hash(atlas["library"]),
+        float(imaging["resolution_mm"]),
+        imaging["atlases"],
+        white_matter,
+        lampe,
+    )

@@ -45,7 +45,9 @@ def read_regions(path: Path) -> Regions:
     problems += more
     for k in rows:
         faults = {
-            "the index must be a new whole number": not 0 < indices[k] < 2**16 or indices[k] % 1 or indices[k] in indices[:k],
+            "the index must be a new whole number": not 0 < indices[k] < 2**16
+            or indices[k] % 1
+            or indices[k] in indices[:k],
             "the name must be new": is_missing(names[k]) or names[k] in names[:k],
             f"the tissue must be one of {', '.join(TISSUES)}": kinds[k] not in TISSUES,
             "the mirror must be another row's index": mirrors[k] not in indices,
@@ -87,7 +89,12 @@ def _head_atlas(name: str) -> HeadAtlas:
 def _build() -> Common:
     image, mask, labels, regions = template_brain()
     t1 = at_resolution(image, 2)
-    template = Template(t1, resample(labels.like(regions.tissue[labels.data]), t1.grid), resample(mask, t1.grid), at_resolution(white_depth(labels, regions), 2))
+    template = Template(
+        t1,
+        resample(labels.like(regions.tissue[labels.data]), t1.grid),
+        resample(mask, t1.grid),
+        at_resolution(white_depth(labels, regions), 2),
+    )
     heads = tuple(thread_map(_head_atlas, ("mni6", "colin27")))
     mean = heads[0]
     head, near = at_resolution(mean.t1, 4), at_resolution(mean.to_intracranial, 4).data < 12

@@ -60,8 +60,17 @@ def _atlas(t1: Image, labels: Image, alignment: Alignment) -> Atlas:
 def _builtin(choice: AtlasChoice) -> Library:
     t1, _, labels, regions = template_brain()
     present = np.flatnonzero(np.bincount(labels.data.ravel())[1:])
-    kept = Regions(*(tuple(column[k] for k in present) for column in (regions.numbers, regions.names, regions.kinds, regions.mirror_numbers)))
-    atlas = _atlas(at_resolution(t1, choice.resolution_mm), labels.like(kept.encode(regions.decode(labels.data))), Alignment(IDENTITY, IDENTITY, 1))
+    kept = Regions(
+        *(
+            tuple(column[k] for k in present)
+            for column in (regions.numbers, regions.names, regions.kinds, regions.mirror_numbers)
+        )
+    )
+    atlas = _atlas(
+        at_resolution(t1, choice.resolution_mm),
+        labels.like(kept.encode(regions.decode(labels.data))),
+        Alignment(IDENTITY, IDENTITY, 1),
+    )
     return Library(kept, (atlas,), [], choice.count)
 
 
@@ -76,7 +85,12 @@ def _build(choice: AtlasChoice) -> Library:
             t1, mask, alignment = align_labelled(scan, labels, choice.resolution_mm)
         except InputError as error:
             raise InputError(f"atlas {files[0]}: {error}") from None
-        return _atlas(t1, labels.like(regions.encode(labels.data)).crop(bounding_box(labels.data > 0, 2)), alignment), t1, mask, alignment
+        return (
+            _atlas(t1, labels.like(regions.encode(labels.data)).crop(bounding_box(labels.data > 0, 2)), alignment),
+            t1,
+            mask,
+            alignment,
+        )
 
     files = atlas_files(choice.library)
     aligned = thread_map(tracked(align, len(files), "Aligning atlases"), files)
@@ -86,7 +100,9 @@ def _build(choice: AtlasChoice) -> Library:
         atlas, t1, mask, alignment = aligned[left_out]
         truth = resample(atlas.labels, t1.grid).data
         t1 = on_another_scanner(t1, mask.data, truth, regions, left_out) if teachers.index(left_out) % 2 else t1
-        warped = propagate(t1, mask.data, alignment, template, [a for a in atlases if a is not atlas], regions, choice.count)
+        warped = propagate(
+            t1, mask.data, alignment, template, [a for a in atlases if a is not atlas], regions, choice.count
+        )
         return lesson(vote(t1, mask.data, warped, regions), truth, regions, LESSON_ROWS)
 
     if len(atlases) < FEWEST_FOR_CORRECTOR:

@@ -43,16 +43,24 @@ def _carried(t1_path: Path, labels_path: Path, t1: Image, mask: Image) -> Image:
     scan, labels = read_pair(t1_path, labels_path)
     moving, _, alignment = align_labelled(scan, labels, t1.grid.voxel_mm)
     fixed = Fixed(t1, dilate(mask.data, 2).astype(np.float32))
-    return resample(labels, t1.grid, register_bspline(fixed, moving, alignment.template_to_subject, ATLAS_LEVELS[:2])[1])
+    return resample(
+        labels, t1.grid, register_bspline(fixed, moving, alignment.template_to_subject, ATLAS_LEVELS[:2])[1]
+    )
 
 
 def _eve(t1: Image, mask: Image, labels: Image, regions: Regions) -> Parcels:
     folder = pack_folder("eve")
     lines = [line.split() for line in (folder / "JHU_MNI_SS_WMPM_Type-II_SlicerLUT.txt").read_text().splitlines()]
     # The first 65 are the left side and the rest repeat them on the right; not all their names say so.
-    stems = [re.sub(r"[\W_]+", "_", line[1].casefold().removesuffix("_left")).strip("_") for line in lines if line and line[0].isdigit()][1:66]
+    stems = [
+        re.sub(r"[\W_]+", "_", line[1].casefold().removesuffix("_left")).strip("_")
+        for line in lines
+        if line and line[0].isdigit()
+    ][1:66]
     carried = _carried(folder / "JHU_MNI_SS_T1_Brain.nii.gz", folder / "JHU_MNI_SS_WMPM_Type-II.nii.gz", t1, mask)
-    return atlas_parcels(carried, tuple(f"wm_{side}_{stem}" for side in ("left", "right") for stem in stems), labels, regions)
+    return atlas_parcels(
+        carried, tuple(f"wm_{side}_{stem}" for side in ("left", "right") for stem in stems), labels, regions
+    )
 
 
 def _gyri(t1: Image, mask: Image, regions: Regions) -> tuple[Image, tuple[str, ...]]:
@@ -64,7 +72,10 @@ def _gyri(t1: Image, mask: Image, regions: Regions) -> tuple[Image, tuple[str, .
     carried = _carried(folder / "spgr.nii.gz", folder / "lpba40.nii.gz", t1, mask)
     renumber = np.zeros(256, np.uint8)
     renumber[list(cortical)] = np.arange(1, len(cortical) + 1)
-    names = tuple({"L": "left", "R": "right"}[name[0]] + name[1:].replace("insular_cortex", "insula") for name in cortical.values())
+    names = tuple(
+        {"L": "left", "R": "right"}[name[0]] + name[1:].replace("insular_cortex", "insula")
+        for name in cortical.values()
+    )
     return nearest_label(carried.like(renumber[carried.data])), names
 
 
@@ -93,7 +104,9 @@ def _build(choice: AtlasChoice) -> Maps:
     t1 = at_resolution(fine, choice.resolution_mm)
     grid: Grid = t1.grid
     regions, mask = prepared.regions, resample(fine_mask, grid)
-    stack = np.stack(thread_map(lambda atlas: resample(atlas.labels, grid, atlas.template_to_atlas).data, prepared.atlases[:255]))
+    stack = np.stack(
+        thread_map(lambda atlas: resample(atlas.labels, grid, atlas.template_to_atlas).data, prepared.atlases[:255])
+    )
     winner, likeliest = _consensus(stack, len(regions))
     labels = t1.like(winner)
     parcels = _eve(t1, mask, labels, regions) if choice.white_matter == "eve" else derived_parcels(labels, regions)
@@ -102,7 +115,13 @@ def _build(choice: AtlasChoice) -> Maps:
     graded = {
         "t1": {name: _voxels(winner, k + 1, likeliest[k], 1, inside) for k, name in enumerate(regions.names)},
         "flair": {
-            name: _voxels(white.data, k + 1, np.flatnonzero(parcels.others.data == k + 1), int(np.count_nonzero(white.data == k + 1) < FEWEST_VOXELS), inside)
+            name: _voxels(
+                white.data,
+                k + 1,
+                np.flatnonzero(parcels.others.data == k + 1),
+                int(np.count_nonzero(white.data == k + 1) < FEWEST_VOXELS),
+                inside,
+            )
             for k, name in enumerate(parcels.names)
         },
     }

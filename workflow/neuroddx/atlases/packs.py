@@ -64,7 +64,11 @@ def fetch(pack: str, folder: Path | None = None) -> Path:
     folder = folder or pack_folder(pack)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        wanted = [one for one in downloads(pack) if not (folder / one.file).exists() or sha256([folder / one.file]) != one.sha256]
+        wanted = [
+            one
+            for one in downloads(pack)
+            if not (folder / one.file).exists() or sha256([folder / one.file]) != one.sha256
+        ]
         if wanted:
             say(f"Fetching {pack} ({sum(int(one.bytes) for one in wanted) / 1e6:.0f} MB). {TERMS[pack]}")
         for one in wanted:

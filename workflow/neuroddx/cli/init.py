@@ -32,7 +32,10 @@ def write_config(folder: Path, subjects: Path | None, bids: Path | None) -> Path
     if path.exists():
         raise InputError(f"{path} already exists")
     table = read_table(source) if subjects else bids_table(source)[0]
-    column = next((found for name in ("diagnosis", "dx", "group", "class", "label") if (found := table.find(name)) is not None), None)
+    column = next(
+        (found for name in ("diagnosis", "dx", "group", "class", "label") if (found := table.find(name)) is not None),
+        None,
+    )
     names = set(categories(table.cells(column)))
     roles = {role: name for role, usual in USUAL.items() for name in sorted(names) if name.casefold() in usual}
     write_text(
@@ -41,7 +44,9 @@ def write_config(folder: Path, subjects: Path | None, bids: Path | None) -> Path
             source="subjects" if subjects else "bids",
             path=json.dumps(os.path.relpath(source.resolve(), folder.resolve()), ensure_ascii=False),
             label=json.dumps("diagnosis" if column is None else table.columns[column], ensure_ascii=False),
-            classes=f"classes: {{{', '.join(f'{role}: {name}' for role, name in roles.items())}}}" if roles else "# classes: {control: SMC, vascular: VaD}",
+            classes=f"classes: {{{', '.join(f'{role}: {name}' for role, name in roles.items())}}}"
+            if roles
+            else "# classes: {control: SMC, vascular: VaD}",
         ),
     )
     return path

@@ -34,7 +34,9 @@ def _version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False) -> None:
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
     pass
 
 
@@ -106,7 +108,10 @@ def segment(
     _start(cores, out)
     from neuroddx import api
 
-    settings = {"atlas": {"library": library, "lampe": lampe}, "imaging": {"resolution_mm": resolution_mm, "orientation": orientation}}
+    settings = {
+        "atlas": {"library": library, "lampe": lampe},
+        "imaging": {"resolution_mm": resolution_mm, "orientation": orientation},
+    }
     scan = api.segment(t1, out, flair=flair, brain_mask=brain_mask, participant_id=id, settings=settings)
     if not scan.usable:
         raise InputError(f"{scan.name} failed: {scan.reason}")
@@ -119,12 +124,16 @@ def compare(
     label: Annotated[str, typer.Option(help="The column to predict.")],
     out: Out,
     id: Annotated[str | None, typer.Option(help="Rows with one value here stay in one fold.")] = None,
-    features: Annotated[list[str] | None, typer.Option(help="Use only these columns; patterns such as 'left_*' work.")] = None,
+    features: Annotated[
+        list[str] | None, typer.Option(help="Use only these columns; patterns such as 'left_*' work.")
+    ] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="Leave out these columns or patterns.")] = None,
     scanner: Annotated[str | None, typer.Option(help="Regress out this column's effect.")] = None,
     protocol: Annotated[str | None, typer.Option(help="quick, standard, tong2017 or lampe2022.")] = None,
     classifiers: Annotated[str | None, typer.Option(help="Such as ensemble,rusboost,svm.")] = None,
-    setting: Annotated[list[str] | None, typer.Option("--set", help="An evaluation setting, such as repeats=10.")] = None,
+    setting: Annotated[
+        list[str] | None, typer.Option("--set", help="An evaluation setting, such as repeats=10.")
+    ] = None,
     cores: Cores = None,
 ) -> None:
     """Compare classifiers on any table, with no images."""
@@ -132,7 +141,17 @@ def compare(
     from neuroddx import api
 
     evaluation: dict[str, Any] = {"classifiers": classifiers} | dict(one.partition("=")[::2] for one in setting or ())
-    results = api.compare(table, label, out, id=id, features=features or (), exclude=exclude or (), scanner=scanner, protocol=protocol, evaluation=evaluation)
+    results = api.compare(
+        table,
+        label,
+        out,
+        id=id,
+        features=features or (),
+        exclude=exclude or (),
+        scanner=scanner,
+        protocol=protocol,
+        evaluation=evaluation,
+    )
     scores = results.tables["metrics"].query("metric == 'balanced_accuracy'")
     print("Balanced accuracy, with its 95 % interval:")
     print(scores[["classifier", "selection", "mean", "ci_low", "ci_high"]].to_string(index=False, float_format="%.3f"))
@@ -153,7 +172,13 @@ def predict(
     """Read new patients with a saved model."""
     from neuroddx.cli import workflow
 
-    values = {"model": model, "subjects": subjects, "output": out, "atlas": {"library": library}, "imaging": {"orientation": orientation}}
+    values = {
+        "model": model,
+        "subjects": subjects,
+        "output": out,
+        "atlas": {"library": library},
+        "imaging": {"orientation": orientation},
+    }
     workflow.run_workflow(workflow.predict_config(values), cores, profile, context.args)
 
 
@@ -162,13 +187,18 @@ def list_atlases() -> None:
     """Show the packs, their terms and whether they are here."""
     from neuroddx.atlases.packs import TERMS, is_fetched, pack_folder
 
-    print("builtin (installed)\n  The MNI152 template with Neuromorphometrics labels. CC BY-NC: non-commercial use only.")
+    print(
+        "builtin (installed)\n  The MNI152 template with Neuromorphometrics labels. CC BY-NC: non-commercial use only."
+    )
     for pack, terms in TERMS.items():
         print(f"{pack} ({f'in {pack_folder(pack)}' if is_fetched(pack) else 'not fetched'})\n  {terms}")
 
 
 @atlases.command()
-def fetch(name: str, to: Annotated[Path | None, typer.Option(help="Fill this mirror folder, for a machine with no network.")] = None) -> None:
+def fetch(
+    name: str,
+    to: Annotated[Path | None, typer.Option(help="Fill this mirror folder, for a machine with no network.")] = None,
+) -> None:
     """Download a pack, and with the default library its white-matter parcels."""
     from neuroddx.atlases import packs
     from neuroddx.atlases.choice import BUILTIN, DEFAULT
@@ -191,7 +221,11 @@ def _spread(arguments: list[str]) -> list[str]:
     result, option = [], None
     for previous, argument in zip(["", *arguments], arguments, strict=False):
         option = argument if argument.startswith("-") else option
-        result += [option, argument] if option in ("--features", "--exclude") and option not in (argument, previous) else [argument]
+        result += (
+            [option, argument]
+            if option in ("--features", "--exclude") and option not in (argument, previous)
+            else [argument]
+        )
     return result
 
 

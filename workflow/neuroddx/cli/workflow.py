@@ -53,7 +53,17 @@ def run_workflow(path: Path, cores: int | None, profile: str | None, flags: Sequ
         say(f"warning: {problem}")
     claim(plan.output, "predict" if plan.model else "run")
     release(plan.output)
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile"), "--configfile", str(path.absolute()), "--directory", str(plan.output)]
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "--snakefile",
+        str(ROOT / "Snakefile"),
+        "--configfile",
+        str(path.absolute()),
+        "--directory",
+        str(plan.output),
+    ]
     if profile:
         bundled = ROOT / "workflow" / "profiles" / profile
         command += ["--profile", str(bundled if bundled.is_dir() else profile)]

@@ -57,9 +57,19 @@ def clean_intensities(image: Image) -> Image:
     if bright.size < 100:
         raise InputError("the image does not show a head: it has almost no signal")
     data /= np.float32(np.percentile(bright, 75))
-    corners = [data[tuple(slice(None, n // 10 + 1) if low else slice(-n // 10, None) for low, n in zip(ends, data.shape, strict=True))].mean() for ends in np.ndindex(2, 2, 2)]
+    corners = [
+        data[
+            tuple(
+                slice(None, n // 10 + 1) if low else slice(-n // 10, None)
+                for low, n in zip(ends, data.shape, strict=True)
+            )
+        ].mean()
+        for ends in np.ndindex(2, 2, 2)
+    ]
     if np.sort(corners)[1] > 0.3:
-        raise InputError("the image is bright where air should be: it is no head, or an MP2RAGE whose background needs denoising")
+        raise InputError(
+            "the image is bright where air should be: it is no head, or an MP2RAGE whose background needs denoising"
+        )
     return image.like(data)
 
 
@@ -67,8 +77,15 @@ def _without_padding(scan: Image) -> Image:
     """Drop empty planes beyond a flat cut, which would otherwise pass for missing brain."""
     filled, box = scan.data > 0, []
     for axis, side in enumerate(bounding_box(filled)):
-        area_mm2 = [np.count_nonzero(filled.take(k, axis)) * scan.grid.voxel_ml * 1000 / scan.grid.spacing_mm[axis] for k in (side.start, side.stop - 1)]
-        box.append(slice(side.start if area_mm2[0] > FLAT_MM2 else 0, side.stop if area_mm2[1] > FLAT_MM2 else filled.shape[axis]))
+        area_mm2 = [
+            np.count_nonzero(filled.take(k, axis)) * scan.grid.voxel_ml * 1000 / scan.grid.spacing_mm[axis]
+            for k in (side.start, side.stop - 1)
+        ]
+        box.append(
+            slice(
+                side.start if area_mm2[0] > FLAT_MM2 else 0, side.stop if area_mm2[1] > FLAT_MM2 else filled.shape[axis]
+            )
+        )
     return scan.crop(tuple(box))
 
 
@@ -89,7 +106,9 @@ def _starts(coarse: Image, template_centre: Array) -> list[Array]:
     axes = scaling(1, centre)
     axes[:3, :3] = coarse.affine[:3, :3] / coarse.grid.spacing_mm
     turns = [np.eye(4)] + [_turn(axis, sign * TILT) for axis in range(3) for sign in (1, -1)]
-    return [axes @ scaling(0.93, [0, 0, lift]) @ turn @ scaling(1, -template_centre) for turn in turns for lift in (-8, 14)]
+    return [
+        axes @ scaling(0.93, [0, 0, lift]) @ turn @ scaling(1, -template_centre) for turn in turns for lift in (-8, 14)
+    ]
 
 
 def find_head(coarse: Image, reference: Image, weight: Array) -> tuple[float, Array]:

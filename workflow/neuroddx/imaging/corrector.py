@@ -31,14 +31,19 @@ class Lesson:
 
 
 def train_corrector(lessons: Sequence[Lesson]) -> Layers:
-    x, offset = np.vstack([one.evidence.measures for one in lessons]), np.vstack([one.evidence.log_odds for one in lessons])
+    x, offset = (
+        np.vstack([one.evidence.measures for one in lessons]),
+        np.vstack([one.evidence.log_odds for one in lessons]),
+    )
     right, rng = np.concatenate([one.right for one in lessons]), np.random.default_rng(0)
     layers = initial_layers([x.shape[1], 96, 48, offset.shape[1]], rng)
     adam, weight = Adam(layers), np.full(BATCH, 1 / BATCH, np.float32)
     order = np.concatenate([rng.permutation(len(right)) for _ in range(EPOCHS)])
     for part in chunks(len(order), BATCH):
         rows = order[part]
-        _, gradients = loss_and_gradients(layers, x[rows].astype(np.float32), right[rows], weight[: len(rows)], offset=offset[rows])
+        _, gradients = loss_and_gradients(
+            layers, x[rows].astype(np.float32), right[rows], weight[: len(rows)], offset=offset[rows]
+        )
         adam.step(gradients, -3e-3 * (1 - part.start / len(order)))
     return layers
 

@@ -8,7 +8,9 @@ from neuroddx.geometry import Array, Grid, Image, Warp
 from neuroddx.imaging.resampling import resample
 
 
-def uncovered(covered: Image, regions: Mapping[str, Array], template: Grid, template_to_subject: Warp) -> dict[str, float]:
+def uncovered(
+    covered: Image, regions: Mapping[str, Array], template: Grid, template_to_subject: Warp
+) -> dict[str, float]:
     """The share of each template-space region, given as flat indices, that falls outside `covered`."""
     outside = ~resample(covered, template, template_to_subject).data.ravel()
     return {name: float(outside[voxels].mean()) if len(voxels) else 0.0 for name, voxels in regions.items()}

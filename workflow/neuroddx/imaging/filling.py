@@ -17,7 +17,9 @@ def white_depth(labels: Image, regions: Regions) -> Image:
     codes = labels.data
     cortex, ventricles = regions.cortex[codes] | (codes == 0), regions.named("t_lateral_ventricle")[codes]
     deep = ~cortex & ~regions.cerebral_white[codes] & (~ventricles | erode(ventricles, 2))
-    return labels.like(np.minimum(signed_distance(labels.like(cortex)).data, 2 * signed_distance(labels.like(deep)).data - 1))
+    return labels.like(
+        np.minimum(signed_distance(labels.like(cortex)).data, 2 * signed_distance(labels.like(deep)).data - 1)
+    )
 
 
 def fill_lesions(t1: Image, depth: Image, subject_to_template: Warp) -> Image:

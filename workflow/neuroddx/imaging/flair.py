@@ -46,7 +46,9 @@ def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: floa
     method.SetMetricAsMattesMutualInformation(BINS)
     method.SetMetricFixedMask(_itk(inside.like(inside.data.astype(np.uint8))))
     method.SetMetricSamplingStrategy(method.RANDOM)
-    method.SetMetricSamplingPercentage(min(1, 2.0e4 / voxel_mm / np.count_nonzero(inside.data)) * 1.5 ** -(voxel_mm > 4), seed=1)
+    method.SetMetricSamplingPercentage(
+        min(1, 2.0e4 / voxel_mm / np.count_nonzero(inside.data)) * 1.5 ** -(voxel_mm > 4), seed=1
+    )
     method.SetMetricUseFixedImageGradientFilter(False)
     method.SetMetricUseMovingImageGradientFilter(False)
     method.SetInterpolator(sitk.sitkLinear)

@@ -15,7 +15,6 @@ from neuroddx.imaging.voting import MARGIN, Ballot, ball, nominate, pad, patch_v
 from neuroddx.network import Layers
 
 
-
 @dataclass(frozen=True)
 class Votes:
     ballot: Ballot
@@ -47,9 +46,19 @@ def evidence(votes: Votes, regions: Regions) -> Evidence:
     ballot, same = votes.ballot, np.eye(256, dtype=np.float32)
     used = ballot.nearby > 0
     tissue = regions.tissue[ballot.candidates]
-    each = [ballot.plain, ballot.nearby, *votes.shares, votes.posterior, votes.deviation.clip(-4, 4) / 2, tissue == GREY, tissue == WHITE]
+    each = [
+        ballot.plain,
+        ballot.nearby,
+        *votes.shares,
+        votes.posterior,
+        votes.deviation.clip(-4, 4) / 2,
+        tissue == GREY,
+        tissue == WHITE,
+    ]
     each += [regions.cortex[ballot.candidates], ballot.candidates == 0]
-    each += [support(ballot, votes.prior, same, reach) for reach in (1, 2, 4)] + [support(ballot, votes.posterior, same)]
+    each += [support(ballot, votes.prior, same, reach) for reach in (1, 2, 4)] + [
+        support(ballot, votes.posterior, same)
+    ]
     image = votes.t1.data.ravel()
     around = np.sort(image[ballot.voxels[:, None] + ballot.steps(ball(7)[1:])], axis=1)
     smooth = [blur(votes.t1, sigma * votes.t1.grid.voxel_mm).data.ravel()[ballot.voxels] for sigma in (0.8, 1.6, 3.2)]
@@ -65,7 +74,9 @@ def lesson(votes: Votes, truth: Array, regions: Regions, rows: int) -> Lesson:
     hit = (ballot.candidates == pad(truth).ravel()[ballot.voxels, None]) & (ballot.nearby > 0)
     size = np.bincount(truth.ravel(), minlength=len(regions) + 1) * votes.t1.grid.voxel_ml + 0.3
     size[0] = 200
-    chance = (votes.prior / size[ballot.candidates]).sum(axis=1) ** 0.4 * (1.1 - votes.prior.max(axis=1)) * hit.any(axis=1)
+    chance = (
+        (votes.prior / size[ballot.candidates]).sum(axis=1) ** 0.4 * (1.1 - votes.prior.max(axis=1)) * hit.any(axis=1)
+    )
     drawn = np.random.default_rng(0).choice(len(chance), min(rows, len(chance)), p=chance / chance.sum())
     return Lesson(Evidence(everything.measures[drawn], everything.log_odds[drawn]), hit[drawn].argmax(axis=1))
 
@@ -76,4 +87,6 @@ def fuse(t1: Image, mask: Array, warped: Warped, regions: Regions, corrector: La
     belief = correct(corrector, evidence(votes, regions)) if corrector else votes.posterior
     labels = release_csf(votes.labels(belief), t1, regions)
     sample = np.flatnonzero(labels)[::7]
-    return t1.like(labels), float(np.mean(warped.labels.reshape(len(warped.labels), -1)[:, sample] == labels.ravel()[sample]))
+    return t1.like(labels), float(
+        np.mean(warped.labels.reshape(len(warped.labels), -1)[:, sample] == labels.ravel()[sample])
+    )

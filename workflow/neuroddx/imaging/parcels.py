@@ -36,13 +36,20 @@ def derived_parcels(labels: Image, regions: Regions) -> Parcels:
     kept = np.flatnonzero(np.bincount(codes.ravel())[1:] * labels.grid.voxel_ml >= SMALLEST_ML)[:255]
     renumber = np.zeros(len(names) + 1, np.uint8)
     renumber[kept + 1] = np.arange(1, len(kept) + 1)
-    return Parcels(tuple(names[k] for k in kept), nearest_label(labels.like(renumber[codes])), labels.like(np.zeros_like(labels.data)))
+    return Parcels(
+        tuple(names[k] for k in kept),
+        nearest_label(labels.like(renumber[codes])),
+        labels.like(np.zeros_like(labels.data)),
+    )
 
 
 def atlas_parcels(parcels: Image, names: tuple[str, ...], labels: Image, regions: Regions) -> Parcels:
     """An atlas's parcels, already on the template's grid. One with hardly any cerebral white matter keeps its extent."""
     white = regions.cerebral_white[labels.data]
-    sizes, in_white, in_cortex = (np.bincount(parcels.data[m], minlength=len(names) + 1) for m in (parcels.data > 0, white, regions.cortex[labels.data]))
+    sizes, in_white, in_cortex = (
+        np.bincount(parcels.data[m], minlength=len(names) + 1)
+        for m in (parcels.data > 0, white, regions.cortex[labels.data])
+    )
     cerebral = (in_white + in_cortex > 0.5 * sizes) & (in_white > 0.1 * sizes)
     cerebral[0] = False
     inside = cerebral[parcels.data]

@@ -35,8 +35,16 @@ class Verdict:
 
 def judge(figures: Mapping[str, float], corrected: bool = False) -> Verdict:
     """A `corrected` mask answers any doubt about stripping."""
-    judged = {name: limit for name, limit in LIMITS.items() if name in figures and not (corrected and name.startswith("strip"))}
-    doubts = {name: f"{limit.doubt} ({name} {figures[name]:.3f})" for name, limit in judged.items() if figures[name] < limit.flag}
+    judged = {
+        name: limit
+        for name, limit in LIMITS.items()
+        if name in figures and not (corrected and name.startswith("strip"))
+    }
+    doubts = {
+        name: f"{limit.doubt} ({name} {figures[name]:.3f})"
+        for name, limit in judged.items()
+        if figures[name] < limit.flag
+    }
     failure = "; ".join(text for name, text in doubts.items() if figures[name] < judged[name].fail)
     margin = min((figures[name] - limit.flag) / (limit.usual - limit.flag) for name, limit in judged.items())
     return Verdict(list(doubts.values()), failure and f"failed QC: {failure}", margin)

@@ -25,7 +25,9 @@ def affinity(labels: Array) -> Array:
     return np.where(np.eye(256, dtype=bool), 1, np.where(touching | touching.T, 0, -1)).astype(np.float32)
 
 
-def refine(ballot: Ballot, prior: Array, t1: Array, regions: Regions, neighbours: Array, trust: float) -> tuple[Array, Array]:
+def refine(
+    ballot: Ballot, prior: Array, t1: Array, regions: Regions, neighbours: Array, trust: float
+) -> tuple[Array, Array]:
     """Each candidate's posterior, and the voxel's distance from its mean intensity in standard deviations.
 
     `trust` is the weight of the intensities beside the priors.
@@ -38,7 +40,9 @@ def refine(ballot: Ballot, prior: Array, t1: Array, regions: Regions, neighbours
         return np.stack([np.bincount(labels.ravel(), (weights * seen**power).ravel(), size) for power in range(3)])
 
     # Twenty imagined voxels at the tissue's usual level keep tiny regions sane.
-    known = moments(ballot.labels[settled], np.float32(1), t1[settled]) + 20 * np.stack([expected**0, expected, expected**2 + 0.01])
+    known = moments(ballot.labels[settled], np.float32(1), t1[settled]) + 20 * np.stack(
+        [expected**0, expected, expected**2 + 0.01]
+    )
     log_prior = np.where(ballot.nearby > 0, np.log(prior + 1e-4), -30).astype(np.float32)
     belief = prior
     for _ in range(ROUNDS):

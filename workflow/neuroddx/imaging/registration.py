@@ -37,7 +37,11 @@ def grid_at(grid: Grid, voxel_mm: float) -> Grid:
 def at_resolution(image: Image, voxel_mm: float) -> Image:
     """The image smoothed and shrunk onto `grid_at`."""
     grid = grid_at(image.grid, voxel_mm)
-    return image.like(image.data.astype(np.float32, copy=False)) if grid.matches(image.grid) else blur(image, 0.4 * voxel_mm, grid)
+    return (
+        image.like(image.data.astype(np.float32, copy=False))
+        if grid.matches(image.grid)
+        else blur(image, 0.4 * voxel_mm, grid)
+    )
 
 
 class Fixed:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from neuroddx.compiled import kernel
-from neuroddx.geometry import Array, Grid, Image, Warp, move, scaling
+from neuroddx.geometry import Array, Grid, Image, Warp, move
 from neuroddx.parallel import chunks, thread_map
 
 IDENTITY = Warp(np.eye(4))
@@ -59,7 +59,9 @@ def rescale(image: Image, grid: Grid, *, sharp: bool = True) -> Image:
 
 
 @kernel
-def _sample(data: Array, matrix: Array, turn: Array, shift: Array, first: int, vote: bool, extend: bool, out: Array) -> None:
+def _sample(
+    data: Array, matrix: Array, turn: Array, shift: Array, first: int, vote: bool, extend: bool, out: Array
+) -> None:
     nx, ny, nz = data.shape
     values, weights = np.empty(8, np.float32), np.empty(8, np.float32)
     for i in range(out.shape[0]):
@@ -77,7 +79,11 @@ def _sample(data: Array, matrix: Array, turn: Array, shift: Array, first: int, v
                     continue
                 x, y, z = min(max(x, 0.0), nx - 1), min(max(y, 0.0), ny - 1), min(max(z, 0.0), nz - 1)
                 x0, y0, z0 = np.uint32(x), np.uint32(y), np.uint32(z)
-                x1, y1, z1 = np.uint32(min(x0 + 1, nx - 1)), np.uint32(min(y0 + 1, ny - 1)), np.uint32(min(z0 + 1, nz - 1))
+                x1, y1, z1 = (
+                    np.uint32(min(x0 + 1, nx - 1)),
+                    np.uint32(min(y0 + 1, ny - 1)),
+                    np.uint32(min(z0 + 1, nz - 1)),
+                )
                 same = True
                 for c in range(8):
                     values[c] = data[x1 if c & 4 else x0, y1 if c & 2 else y0, z1 if c & 1 else z0]

@@ -31,7 +31,11 @@ class Segmentation:
 def segment(brain: Image, alignment: Alignment, template: Template, library: Library) -> Segmentation:
     scaled = anchored(brain, alignment.subject_to_template, template)
     t1, mask = fill_lesions(scaled.image, template.white_depth, alignment.subject_to_template), brain.data > 0
-    alignment = alignment if t1 is scaled.image else register_to_template(t1.like(t1.data * mask), alignment.template_to_subject.matrix, template)
+    alignment = (
+        alignment
+        if t1 is scaled.image
+        else register_to_template(t1.like(t1.data * mask), alignment.template_to_subject.matrix, template)
+    )
     warped = propagate(t1, mask, alignment, template, library.atlases, library.regions, library.count)
     labels, agreement = fuse(t1, mask, warped, library.regions, library.corrector)
     return Segmentation(labels, warped.match, agreement, scaled.contrast, scaled.noise)

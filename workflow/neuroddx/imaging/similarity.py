@@ -105,7 +105,9 @@ def _warp(
             for axis in range(3):
                 _blend(plane[axis], fy[j], wy[j], start, at[axis, :n])
             m, f = warped[i, j, 0, start:], fixed[i, j, start:]
-            _interpolate(packed, at, n, words, m, warped[i, j, 1, start:], warped[i, j, 2, start:], warped[i, j, 3, start:])
+            _interpolate(
+                packed, at, n, words, m, warped[i, j, 1, start:], warped[i, j, 2, start:], warped[i, j, 3, start:]
+            )
             a, b, c = rows[0, j // 2, start:], rows[1, j // 2, start:], rows[2, j // 2, start:]
             for k in range(n):
                 a[k] += m[k]

@@ -70,7 +70,12 @@ def strip_skull(t1: Image, template_to_subject: Array, heads: Sequence[HeadAtlas
     to_skull = fused(each)
     intracranial = solid(to_skull < 0)
     near_brain = intracranial & (fused(distances([atlas.to_brain for atlas in atlases])) < 3)
-    return Masks(t1.like(_tissue(t1, near_brain, to_skull) & intracranial), t1.like(intracranial), agreement, float(weights @ scores))
+    return Masks(
+        t1.like(_tissue(t1, near_brain, to_skull) & intracranial),
+        t1.like(intracranial),
+        agreement,
+        float(weights @ scores),
+    )
 
 
 def _tissue(t1: Image, near_brain: Array, to_skull: Array) -> Array:

@@ -50,5 +50,7 @@ def register_to_template(brain: Image, start: Array, template: Template) -> Alig
     fixed = Fixed(template.t1, dilate(template.mask.data, 2).astype(np.float32))
     moving = at_resolution(anchored(brain, Warp(np.linalg.inv(start)), template).image, 2)
     _, matrix = register_affine(fixed.seen_by(brain.grid, start), moving, [start], 4)[0]
-    match, warp = register_bspline(fixed.seen_by(brain.grid, matrix), moving, Warp(matrix), TEMPLATE_LEVELS, field_grid(template.t1.grid))
+    match, warp = register_bspline(
+        fixed.seen_by(brain.grid, matrix), moving, Warp(matrix), TEMPLATE_LEVELS, field_grid(template.t1.grid)
+    )
     return Alignment(warp, invert(warp, field_grid(brain.grid)), match)

@@ -38,7 +38,9 @@ def _areas_mm2(labels: Image, regions: Regions, to_subject: Warp) -> dict[str, f
     for x in (-1, 0, 1):
         plane = Grid(_MIDLINE.shape, scaling(1, np.array([x, 0, 0])) @ _MIDLINE.affine)
         codes, points = resample(labels, plane, to_subject).data[0], plane.points()[:, 0]
-        element = np.linalg.norm(np.cross(*np.gradient(positions(to_subject, plane)[:, 0], axis=(1, 2)), axis=0), axis=0)
+        element = np.linalg.norm(
+            np.cross(*np.gradient(positions(to_subject, plane)[:, 0], axis=(1, 2)), axis=0), axis=0
+        )
         (_, y, z), division = points, _divisions(codes, points, regions)
         fornix = (z < np.interp(y, *_UNDER_CALLOSUM, left=-99, right=-99)) & ~((y > 12) & (z < 2))
         parts = {name: division == code for name, code in DIVISIONS.items()}
@@ -51,7 +53,13 @@ def _areas_mm2(labels: Image, regions: Regions, to_subject: Warp) -> dict[str, f
 
 
 def lampe_structures(
-    labels: Image, regions: Regions, gyri: Image, gyrus_names: Sequence[str], to_template: Warp, to_subject: Warp, cut: Array
+    labels: Image,
+    regions: Regions,
+    gyri: Image,
+    gyrus_names: Sequence[str],
+    to_template: Warp,
+    to_subject: Warp,
+    cut: Array,
 ) -> dict[str, float]:
     """Lampe's 64 measures, then midbrain and cerebellum. One that touches a `cut` region code is NaN."""
     codes, lost = labels.data, cut[labels.data]
@@ -62,12 +70,21 @@ def lampe_structures(
     cortex = regions.cortex[codes]
     gyrus = resample(gyri, labels.grid, to_template, extend=True).data[cortex]
     counts, missing = (np.bincount(gyrus, w, len(gyrus_names) + 1)[1:] for w in (None, lost[cortex]))
-    result = {f"{n}_ml": np.nan if m > 0.05 * c else c * labels.grid.voxel_ml for n, c, m in zip(gyrus_names, counts, missing, strict=True)}
+    result = {
+        f"{n}_ml": np.nan if m > 0.05 * c else c * labels.grid.voxel_ml
+        for n, c, m in zip(gyrus_names, counts, missing, strict=True)
+    }
     division, left = brainstem(labels, regions, to_template)
     for side, half in (("left", left), ("right", ~left)):
-        result |= {f"{side}_{name}_ml": volume_ml(regions.named(*(f"{side}_{p}" for p in parts))[codes]) for name, parts in DEEP.items()}
+        result |= {
+            f"{side}_{name}_ml": volume_ml(regions.named(*(f"{side}_{p}" for p in parts))[codes])
+            for name, parts in DEEP.items()
+        }
         result[f"{side}_brainstem_ml"] = volume_ml((division.data > 0) & half)
     result |= {f"{name}_ml": volume_ml(division.data == code) for name, code in DIVISIONS.items()}
     result["cerebellum_ml"] = volume_ml(regions.named("cerebell")[codes])
     stem_cut = cut[regions.named("brain_stem")].any()
-    return result | {name: np.nan if stem_cut and "callosum" not in name else a for name, a in _areas_mm2(labels, regions, to_subject).items()}
+    return result | {
+        name: np.nan if stem_cut and "callosum" not in name else a
+        for name, a in _areas_mm2(labels, regions, to_subject).items()
+    }

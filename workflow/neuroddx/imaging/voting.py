@@ -49,7 +49,9 @@ def _flat(offsets: Array, shape: tuple[int, ...]) -> Array:
 
 
 @kernel
-def _tally(labels: Array, voxels: Array, steps: Array, weights: Array, names: Array, plain: Array, nearby: Array) -> None:
+def _tally(
+    labels: Array, voxels: Array, steps: Array, weights: Array, names: Array, plain: Array, nearby: Array
+) -> None:
     near, here, seen = np.zeros(256, np.float32), np.zeros(256, np.float32), np.zeros(257, np.uint8)
     for row in range(voxels.size):
         count = 0
@@ -81,7 +83,9 @@ def nominate(labels: Array, mask: Array) -> Ballot:
     names = np.zeros((len(voxels), CANDIDATES), np.uint8)
     plain, nearby = np.zeros((2, *names.shape), np.float32)
     steps = _flat(offsets, mask.shape)
-    thread_map(lambda p: _tally(flat, voxels[p], steps, weights, names[p], plain[p], nearby[p]), chunks(len(voxels), 50_000))
+    thread_map(
+        lambda p: _tally(flat, voxels[p], steps, weights, names[p], plain[p], nearby[p]), chunks(len(voxels), 50_000)
+    )
     leading, row = np.zeros(mask.shape, np.uint8), np.full(mask.shape, -1, np.int32)
     leading.ravel()[voxels] = names[:, 0]
     disputed = nearby[:, 0] < 0.985
@@ -99,7 +103,9 @@ def _box(source: Array, side: int, gap: int, spare: Array, out: Array) -> None:
 
 
 @kernel
-def _vote(own: Array, images: Array, labels: Array, steps: Array, at: Array, names: Array, floor: float, votes: Array) -> None:
+def _vote(
+    own: Array, images: Array, labels: Array, steps: Array, at: Array, names: Array, floor: float, votes: Array
+) -> None:
     side, n = own.shape[0], at.size
     diagonal = side * side + side + 1
     first = 2 * diagonal  # leaves room for the search
@@ -121,7 +127,10 @@ def _vote(own: Array, images: Array, labels: Array, steps: Array, at: Array, nam
             for k in range(n):
                 sharp[k], broad[k], said[k] = small[at_small[k]], large[at_large[k]], named[at_label[k]]
             for k in range(n):
-                a, b = least / (least + sharp[k]), least / (least + np.float32(0.8) * broad[k] + np.float32(0.2) * sharp[k])
+                a, b = (
+                    least / (least + sharp[k]),
+                    least / (least + np.float32(0.8) * broad[k] + np.float32(0.2) * sharp[k]),
+                )
                 sharp[k], broad[k] = a * a * a, (b * b * b) * (b * b)
             for column in range(names.shape[0] + 1):
                 name, total = names[column % names.shape[0]], column == names.shape[0]
@@ -159,7 +168,9 @@ def patch_votes(ballot: Ballot, own: Array, images: Array, labels: Array) -> tup
 
 
 @kernel
-def _support(labels: Array, row: Array, names: Array, belief: Array, voxels: Array, steps: Array, table: Array, out: Array) -> None:
+def _support(
+    labels: Array, row: Array, names: Array, belief: Array, voxels: Array, steps: Array, table: Array, out: Array
+) -> None:
     for k in range(voxels.size):
         own = names[row[voxels[k]]]
         for step in steps:

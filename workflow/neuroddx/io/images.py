@@ -60,10 +60,16 @@ def _affine(source: Any, shape: tuple[int, ...], orientation: str | None) -> tup
             return scale @ source.affine, f"only the {'qform' if sform is None else 'sform'} is set, and was used"
         if np.linalg.det(sform) * np.linalg.det(qform) < 0:
             raise InputError("its qform and sform have opposite handedness, so left cannot be told from right")
-        return scale @ sform, "" if np.allclose(sform, qform, atol=0.05) else "the qform and sform differ; the sform was used"
+        return scale @ sform, "" if np.allclose(
+            sform, qform, atol=0.05
+        ) else "the qform and sform differ; the sform was used"
     if orientation is None:
-        raise InputError("it records no orientation, so left cannot be told from right; set imaging.orientation, such as LAS")
-    return _declared(shape, np.abs(header.get_zooms()[:3]), orientation), f"no orientation on file; {orientation} was declared"
+        raise InputError(
+            "it records no orientation, so left cannot be told from right; set imaging.orientation, such as LAS"
+        )
+    return _declared(
+        shape, np.abs(header.get_zooms()[:3]), orientation
+    ), f"no orientation on file; {orientation} was declared"
 
 
 def read_header(path: Path, orientation: str | None = None) -> Header:
@@ -84,8 +90,12 @@ def read_header(path: Path, orientation: str | None = None) -> Header:
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
     grid = Grid(shape[:3], np.asarray(affine, float))
-    if not (np.isfinite(affine).all() and 0.05 < grid.spacing_mm.min() <= grid.spacing_mm.max() < 15 and grid.voxel_ml > 0):
-        raise InputError(f"{path.name} has impossible voxel sizes ({' x '.join(f'{s:.3g}' for s in grid.spacing_mm)} mm)")
+    if not (
+        np.isfinite(affine).all() and 0.05 < grid.spacing_mm.min() <= grid.spacing_mm.max() < 15 and grid.voxel_ml > 0
+    ):
+        raise InputError(
+            f"{path.name} has impossible voxel sizes ({' x '.join(f'{s:.3g}' for s in grid.spacing_mm)} mm)"
+        )
     return Header(grid, note, source)
 
 

@@ -41,7 +41,14 @@ def read_dicom(folder: Path) -> Image:
         (scratch / "in").mkdir()
         for k, file in enumerate(files):
             (scratch / "in" / f"{k}.dcm").symlink_to(file)
-        Dcm2niix(source_dir="in", output_dir=".", out_filename="s%s", bids_format=False, compress="n", terminal_output="allatonce").run()
+        Dcm2niix(
+            source_dir="in",
+            output_dir=".",
+            out_filename="s%s",
+            bids_format=False,
+            compress="n",
+            terminal_output="allatonce",
+        ).run()
         found = sorted(scratch.glob("*.nii"))
         if len(found) != 1:
             raise InputError(f"{folder.name} holds {len(found)} DICOM series; give a folder with exactly one")
@@ -59,5 +66,11 @@ def strip_outside(t1: Image, stripper: str) -> Image:
         else:
             from nipype.interfaces.robex import RobexSegment
 
-            RobexSegment(in_file="t1.nii.gz", out_file="brain.nii.gz", out_mask="brain_mask.nii.gz", seed=1, terminal_output="allatonce").run()
+            RobexSegment(
+                in_file="t1.nii.gz",
+                out_file="brain.nii.gz",
+                out_mask="brain_mask.nii.gz",
+                seed=1,
+                terminal_output="allatonce",
+            ).run()
         return t1.like(read_labels(scratch / "brain_mask.nii.gz").data > 0)

@@ -29,7 +29,9 @@ def redo_from(files: ScanFiles) -> str | None:
         return None
     if record["status"] == "interrupted":
         return str(record["step"])
-    return next((step for step, names in record["files"].items() if not all(files[name].exists() for name in names)), None)
+    return next(
+        (step for step, names in record["files"].items() if not all(files[name].exists() for name in names)), None
+    )
 
 
 def failures(root: Path, keys: Iterable[str]) -> dict[str, str]:

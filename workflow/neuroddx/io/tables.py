@@ -36,13 +36,17 @@ class Table:
             return self.columns.index(name)
         found = [k for k, column in enumerate(self.columns) if plain(column) == plain(name)]
         if len(found) > 1:
-            raise InputError(f"{self.name}: the columns {' and '.join(repr(self.columns[k]) for k in found)} both read as {name}")
+            raise InputError(
+                f"{self.name}: the columns {' and '.join(repr(self.columns[k]) for k in found)} both read as {name}"
+            )
         return found[0] if found else None
 
     def require(self, name: str) -> int:
         found = self.find(name)
         if found is None:
-            raise InputError(f"{self.name} has no column {name!r}; it has {', '.join(self.columns[:12])}{' ...' * (len(self.columns) > 12)}")
+            raise InputError(
+                f"{self.name} has no column {name!r}; it has {', '.join(self.columns[:12])}{' ...' * (len(self.columns) > 12)}"
+            )
         return found
 
     def cells(self, column: int | None) -> list[str]:
@@ -89,7 +93,9 @@ def _spreadsheet(path: Path) -> Iterable[tuple[int, list[str]]]:
 def _delimited(text: str, delimiter: str) -> Iterable[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=delimiter != "\t")
     for row in reader:
-        if len(row) > 1 and any("\n" in cell and delimiter in cell.partition("\n")[2] and cell.count(delimiter) >= len(row) for cell in row):
+        if len(row) > 1 and any(
+            "\n" in cell and delimiter in cell.partition("\n")[2] and cell.count(delimiter) >= len(row) for cell in row
+        ):
             raise csv.Error(f"a quotation mark before line {reader.line_num} is never closed")
         yield reader.line_num, row
 
@@ -98,7 +104,11 @@ def _delimiter(text: str) -> str:
     """The one that cuts most lines into the same number of cells; tab and semicolon win ties with the comma."""
 
     def regularity(delimiter: str) -> int:
-        widths = Counter(len(row) for row in islice(csv.reader(io.StringIO(text[:2_000_000], newline=None), delimiter=delimiter), 50) if len(row) > 1)
+        widths = Counter(
+            len(row)
+            for row in islice(csv.reader(io.StringIO(text[:2_000_000], newline=None), delimiter=delimiter), 50)
+            if len(row) > 1
+        )
         return sum(widths.values()) + max(widths.values(), default=0)
 
     return max("\t;,|", key=regularity)
@@ -119,7 +129,9 @@ def _filled_rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
     rows, cells = [], 0
     for line, row in source:
         if len(row) > MOST_COLUMNS or len(rows) > MOST_ROWS or cells > MOST_CELLS:
-            raise InputError(f"{path.name} is over the limits of {MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells")
+            raise InputError(
+                f"{path.name} is over the limits of {MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells"
+            )
         if any(cleaned := [_clean(cell) for cell in row]):
             rows.append((line, cleaned))
             cells += len(row)
@@ -135,13 +147,17 @@ def read_table(path: Path) -> Table:
     except (OSError, csv.Error, zipfile.BadZipFile, KeyError) as error:
         raise InputError(f"{path.name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
     filled = [sum(map(bool, row)) for _, row in rows[:50]]
-    first = next((k for k, count in enumerate(filled) if count > max(filled) / 2 and count >= min(max(filled) - 1, 3)), 0)
+    first = next(
+        (k for k, count in enumerate(filled) if count > max(filled) / 2 and count >= min(max(filled) - 1, 3)), 0
+    )
     if len(rows) < first + 2:
         raise InputError(f"{path.name} has no rows under its header")
     header, body = rows[first][1], [(line, row) for line, row in rows[first + 1 :] if row != rows[first][1]]
     for line, row in body:
         if any(row[len(header) :]):
-            raise InputError(f"{path.name}, row {line}: {len(row)} cells under {len(header)} headings; quote any cell that holds {delimiter!r}")
+            raise InputError(
+                f"{path.name}, row {line}: {len(row)} cells under {len(header)} headings; quote any cell that holds {delimiter!r}"
+            )
         row += [""] * (len(header) - len(row))
     kept = [k for k, name in enumerate(header) if name or any(row[k] for _, row in body)]
     columns = [header[k] or f"column_{k + 1}" for k in kept]

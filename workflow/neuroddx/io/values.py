@@ -44,7 +44,9 @@ def numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[floa
     for row, cell in enumerate(cells):
         other, fault = "," if mark == "." else ".", ""
         if mark is None and _GROUPED.fullmatch(cell):
-            fault = "may have a decimal mark or a thousands mark; write it without a thousands mark, with a decimal point"
+            fault = (
+                "may have a decimal mark or a thousands mark; write it without a thousands mark, with a decimal point"
+            )
         elif other in cell and not _GROUPED.fullmatch(cell.partition(mark or ",")[0]):
             cell = cell.replace(",", ".")  # a stray cell typed the other way, such as 1,0 among 1.5
         else:
@@ -60,7 +62,11 @@ def numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[floa
 def sexes(table: Table, column: int | None) -> tuple[list[float], list[str]]:
     """One for female and zero for male. Number codes are refused, since cohorts use them both ways round."""
     cells = ["u" if is_missing(cell) else cell.casefold() for cell in table.cells(column)]
-    problems = [f"{table.where(k, column or 0)}: {cell!r} is not a sex; write F or M" for k, cell in enumerate(cells) if cell not in _SEXES]
+    problems = [
+        f"{table.where(k, column or 0)}: {cell!r} is not a sex; write F or M"
+        for k, cell in enumerate(cells)
+        if cell not in _SEXES
+    ]
     return [_SEXES.get(cell, math.nan) for cell in cells], problems
 
 
@@ -71,7 +77,12 @@ def category_key(cell: str) -> str:
 def categories(cells: Sequence[str]) -> list[str]:
     """Spellings that differ only in case or spaces become the commonest one; missing becomes empty."""
     spelling: dict[str, str] = {}
-    for cell, _ in sorted(Counter(" ".join(cell.split()) for cell in cells).items(), key=lambda item: (-item[1], item[0])):
+    for cell, _ in sorted(
+        Counter(" ".join(cell.split()) for cell in cells).items(), key=lambda item: (-item[1], item[0])
+    ):
         spelling.setdefault(category_key(cell), cell)
     # A lone minus is a class where a lone plus is one.
-    return ["" if is_missing(cell) and not (cell == "-" and "+" in spelling) else spelling[category_key(cell)] for cell in cells]
+    return [
+        "" if is_missing(cell) and not (cell == "-" and "+" in spelling) else spelling[category_key(cell)]
+        for cell in cells
+    ]

@@ -21,13 +21,17 @@ def build(name: str, settings: Mapping[str, Any]) -> Any:
     seed, balanced = settings["seed"], settings["balance_classes"]
     match name:
         case "rusboost":
-            return RUSBoostClassifier(n_estimators=settings["rusboost_rounds"], max_depth=settings["rusboost_depth"], random_state=seed)
+            return RUSBoostClassifier(
+                n_estimators=settings["rusboost_rounds"], max_depth=settings["rusboost_depth"], random_state=seed
+            )
         case "svm":
             return SVMClassifier(kernel=settings["svm_kernel"], balanced=balanced)
         case "rf":
             from sklearn.ensemble import RandomForestClassifier
 
-            return RandomForestClassifier(settings["forest_trees"], class_weight="balanced" if balanced else None, random_state=seed)
+            return RandomForestClassifier(
+                settings["forest_trees"], class_weight="balanced" if balanced else None, random_state=seed
+            )
         case "gb":
             return BoostingClassifier(balanced=balanced, random_state=seed)
         case "dnn":
@@ -67,7 +71,9 @@ def tune(name: str, settings: Mapping[str, Any], trials: Sequence[Trial]) -> dic
     weight = class_weights(truth) if settings["balance_classes"] else None
     for _ in range(steps):
         asked = study.ask(space)
-        model = build(name, {**settings, "forest_trees": min(SEARCH_TREES, settings["forest_trees"])}).set_params(**asked.params)
+        model = build(name, {**settings, "forest_trees": min(SEARCH_TREES, settings["forest_trees"])}).set_params(
+            **asked.params
+        )
         said = np.concatenate([model.fit(trial.x, trial.labels).predict(trial.held_x) for trial in trials])
         study.tell(asked, float(np.average(said == truth, weights=weight)))
     return study.best_params

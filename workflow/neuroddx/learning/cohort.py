@@ -86,4 +86,7 @@ def class_weights(labels: Array) -> Array:
 
 def optional_columns(features: Sequence[Feature]) -> dict[str, Array]:
     """The columns that a patient lacks without a lumbar puncture, and without a FLAIR scan."""
-    return {"csf": np.array([f.group == "csf" for f in features]), "flair": np.array([f.modality == "flair" for f in features])}
+    return {
+        "csf": np.array([f.group == "csf" for f in features]),
+        "flair": np.array([f.modality == "flair" for f in features]),
+    }

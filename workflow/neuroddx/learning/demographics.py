@@ -13,7 +13,14 @@ def people(cohort: Cohort) -> pd.DataFrame:
     """Each labelled person's first row: class, sex, scanner, and then the numbers."""
     rows = np.flatnonzero(cohort.labels >= 0)
     first = cohort.take(rows[np.sort(np.unique(cohort.person[rows], return_index=True)[1])])
-    table = pd.DataFrame({"class": np.array(cohort.classes)[first.labels], "female": first.sex, "scanner": first.scanner, "age": first.age})
+    table = pd.DataFrame(
+        {
+            "class": np.array(cohort.classes)[first.labels],
+            "female": first.sex,
+            "scanner": first.scanner,
+            "age": first.age,
+        }
+    )
     extra = {f.name: first.values[:, k] for k, f in enumerate(cohort.features) if f.group in ("csf", "cognitive")}
     return table.assign(**extra).dropna(axis=1, how="all")
 
@@ -27,7 +34,9 @@ def demographics(table: pd.DataFrame) -> pd.DataFrame:
     columns = {"people": groups.size()} | ({"female": groups["female"].sum().astype(int)} if "female" in table else {})
     for name in _numbers(table):
         columns |= {f"{name}_mean": groups[name].mean(), f"{name}_sd": groups[name].std()}
-    columns |= {f"scanner {name}": counts for name, counts in pd.crosstab(table["class"], table["scanner"]).items() if name}
+    columns |= {
+        f"scanner {name}": counts for name, counts in pd.crosstab(table["class"], table["scanner"]).items() if name
+    }
     return pd.DataFrame(columns).reset_index()
 
 
@@ -47,5 +56,8 @@ def demographic_tests(table: pd.DataFrame) -> pd.DataFrame:
         else:
             found = [("kruskal-wallis", "", "", stats.kruskal(*groups.values()))]
             found += [("wilcoxon", a, b, stats.mannwhitneyu(groups[a], groups[b])) for a, b in pairs]
-        rows += [(name, test, a, b, r.statistic, r.pvalue, min(r.pvalue * (len(pairs) if a else 1), 1)) for test, a, b, r in found]
+        rows += [
+            (name, test, a, b, r.statistic, r.pvalue, min(r.pvalue * (len(pairs) if a else 1), 1))
+            for test, a, b, r in found
+        ]
     return pd.DataFrame(rows, columns=["variable", "test", "class_a", "class_b", "statistic", "p", "p_bonferroni"])

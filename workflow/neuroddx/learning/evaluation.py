@@ -43,7 +43,9 @@ def fit(study: Study, experiment: Experiment, views: list[View], columns: list[A
         priors = settings["priors"]
         if not isinstance(priors, str):
             priors = [priors[study.cohort.classes[k]] for k in np.unique(labels)]
-        ensemble = EnsembleClassifier(priors=priors, strength=settings["selection_strength"], random_state=settings["seed"])
+        ensemble = EnsembleClassifier(
+            priors=priors, strength=settings["selection_strength"], random_state=settings["seed"]
+        )
         return ensemble.fit(x, labels, _trials(study, views, columns)), {}
     trials = _trials(study, views, columns) if settings["search_steps"] and name in TUNED else []
     chosen = tune(name, settings, trials) if trials else {}
@@ -57,7 +59,11 @@ def _explain(study: Study, model: Any, outer: View, columns: Array, said: Array)
     turn = [np.count_nonzero(truth[right[:k]] == truth[row]) for k, row in enumerate(right)]
     right = right[np.argsort(turn, kind="stable")][: study.settings["lime_per_fold"]]
     weights = lime.explain(
-        lambda x: all_classes(model, x, classes), outer.train[:, columns], outer.test[right][:, columns], truth[right], study.settings["seed"]
+        lambda x: all_classes(model, x, classes),
+        outer.train[:, columns],
+        outer.test[right][:, columns],
+        truth[right],
+        study.settings["seed"],
     )
     total = np.zeros((classes, len(study.features)), np.float32)
     total[:, columns] = np.eye(classes)[truth[right]].T @ weights
@@ -72,7 +78,11 @@ def evaluate(study: Study, split: str, prepared: list[Prepared], selections: Sel
     outcome = Outcome(outer.fold.test, selections[main][0], confounds=confound_predictions(study.cohort, outer.fold))
     for experiment in study.experiments(split):
         sparse = experiment.selection == "sparse"
-        columns = selections[experiment.features] if sparse else [columns_of(study.features, experiment.features)] * len(views)
+        columns = (
+            selections[experiment.features]
+            if sparse
+            else [columns_of(study.features, experiment.features)] * len(views)
+        )
         model, chosen = fit(study, experiment, views, columns)
         said = outcome.probabilities[experiment] = all_classes(model, outer.test[:, columns[0]], classes)
         if chosen:
@@ -81,10 +91,19 @@ def evaluate(study: Study, split: str, prepared: list[Prepared], selections: Sel
             optional = {k: v for k, v in optional_columns([study.features[c] for c in columns[0]]).items() if v.any()}
             for names in (*combinations(optional, 1), *combinations(optional, 2)):
                 shown = ~np.any([optional[name] for name in names], axis=0)
-                outcome.probabilities[experiment._replace(without="+".join(names))] = all_classes(model, outer.test[:, columns[0]] * shown, classes)
-        first = experiment.features == main and (experiment == MODEL or experiment.selection == study.settings["selection"][0])
+                outcome.probabilities[experiment._replace(without="+".join(names))] = all_classes(
+                    model, outer.test[:, columns[0]] * shown, classes
+                )
+        first = experiment.features == main and (
+            experiment == MODEL or experiment.selection == study.settings["selection"][0]
+        )
         if first and experiment.classifier == "dnn":
             outcome.loss_curve = model.loss_curve_
-        if first and study.settings["lime_per_fold"] and experiment.classifier in study.settings["classifiers"] and split.startswith("r"):
+        if (
+            first
+            and study.settings["lime_per_fold"]
+            and experiment.classifier in study.settings["classifiers"]
+            and split.startswith("r")
+        ):
             outcome.lime[experiment.classifier] = _explain(study, model, outer, columns[0], said)
     return outcome

@@ -41,10 +41,14 @@ def headline(settings: Settings, feature_sets: Sequence[str]) -> Experiment:
 def reference(settings: Settings, feature_set: str) -> Experiment:
     """What feature sets are compared with, and classifiers tested against: Tong's RUSBoost, if it runs."""
     name = "rusboost" if "rusboost" in settings["classifiers"] else settings["classifiers"][0]
-    return Experiment(name, feature_set, "sparse" if "sparse" in settings["selection"] and name != "ensemble" else "none")
+    return Experiment(
+        name, feature_set, "sparse" if "sparse" in settings["selection"] and name != "ensemble" else "none"
+    )
 
 
-def experiments(split: str, settings: Settings, feature_sets: Sequence[str], models: Sequence[Experiment]) -> list[Experiment]:
+def experiments(
+    split: str, settings: Settings, feature_sets: Sequence[str], models: Sequence[Experiment]
+) -> list[Experiment]:
     """`models` will be saved, so the first repeat scores them whatever the protocol."""
     if split == FULL:
         return list(models)

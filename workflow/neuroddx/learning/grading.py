@@ -92,7 +92,9 @@ def elastic_net(gram: Array, targets: Array, barred: Array, l1_share: float, l2:
     return out
 
 
-def region_weigher(cohort: Cohort, train: Array, rows: Array, nuisance: Nuisance, grader: Grader) -> Callable[[Array], Array]:
+def region_weigher(
+    cohort: Cohort, train: Array, rows: Array, nuisance: Nuisance, grader: Grader
+) -> Callable[[Array], Array]:
     """A function from a region's Gram matrix to the weights, summing to one, of `train` in each of `rows`.
 
     Vectors lose the scanner term and the mean training subject, and are scaled to unit length.
@@ -137,12 +139,17 @@ def grade(study: Study, grams: Grams, prepared: Sequence[Prepared]) -> list[Prep
     cohort, grader = study.cohort, study.grader
     if not study.regions:
         return list(prepared)
-    weighers = [region_weigher(cohort, p.fold.train, np.r_[p.fold.train, p.fold.test], p.adjustment.nuisance, grader) for p in prepared]
+    weighers = [
+        region_weigher(cohort, p.fold.train, np.r_[p.fold.train, p.fold.test], p.adjustment.nuisance, grader)
+        for p in prepared
+    ]
 
     def one(region: int) -> list[Array]:
         gram, modality = grams(region), study.regions[region].modality
         pairs = zip(weighers, prepared, strict=True)
-        return [shares(weigh(gram), cohort.labels[p.fold.train], cohort.classes, modality, grader) for weigh, p in pairs]
+        return [
+            shares(weigh(gram), cohort.labels[p.fold.train], cohort.classes, modality, grader) for weigh, p in pairs
+        ]
 
     parts = zip(*thread_map(one, range(len(study.regions))), strict=True)
     return [replace(p, gradings=np.hstack(part)) for p, part in zip(prepared, parts, strict=True)]

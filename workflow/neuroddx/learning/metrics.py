@@ -17,7 +17,9 @@ def _ratio(top: Array, bottom: Array) -> Array:
 def confusion(labels: Array, said: Array, weights: Array) -> Array:
     """Counts shaped (draws, true class, predicted class)."""
     classes = said.shape[1]
-    return (weights @ np.eye(classes**2, dtype=weights.dtype)[labels * classes + said.argmax(axis=1)]).reshape(-1, classes, classes)
+    return (weights @ np.eye(classes**2, dtype=weights.dtype)[labels * classes + said.argmax(axis=1)]).reshape(
+        -1, classes, classes
+    )
 
 
 def per_class(counts: Array) -> dict[str, Array]:

@@ -80,7 +80,9 @@ def train(
         norms=None,
         grader=study.grader,
         regions=study.regions if graded else (),
-        reference=replace(rows, values=rows.values[:, :0], features=(), head_ml=np.full(len(rows), np.nan)) if graded else None,
+        reference=replace(rows, values=rows.values[:, :0], features=(), head_ml=np.full(len(rows), np.nan))
+        if graded
+        else None,
     )
     controls = rows.take(np.flatnonzero(np.array(rows.classes)[rows.labels] == control))
     return replace(model, norms=fit_norms(model.scanner_adjusted(controls), controls))

@@ -43,7 +43,11 @@ class Norms:
 
 def fit_norms(volumes_ml: Array, controls: Cohort) -> Norms | None:
     covariates = _covariates(controls)
-    used = np.array([np.isfinite(c).mean() > 0.8 and np.nanstd(c) > 0 for c in covariates.T]) if len(controls) else np.zeros(3, bool)
+    used = (
+        np.array([np.isfinite(c).mean() > 0.8 and np.nanstd(c) > 0 for c in covariates.T])
+        if len(controls)
+        else np.zeros(3, bool)
+    )
     rows = np.unique(controls.person, return_index=True)[1]
     rows = rows[np.isfinite(covariates[rows][:, used]).all(axis=1)]
     if len(rows) < FEWEST_CONTROLS:

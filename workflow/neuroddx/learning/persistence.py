@@ -20,7 +20,10 @@ from neuroddx.learning.scanner_regression import Adjustment, Nuisance
 
 # These classes' names and attributes are the stored format: a change needs a new FORMAT_VERSION and a migration.
 _PARTS = (BoostingClassifier, DNNClassifier, EnsembleClassifier, LinearClassifier, RUSBoostClassifier)
-_KINDS = {kind.__name__: kind for kind in (Model, Cohort, Feature, GradedRegion, Grader, Norms, Scaler, Adjustment, Nuisance, *_PARTS)}
+_KINDS = {
+    kind.__name__: kind
+    for kind in (Model, Cohort, Feature, GradedRegion, Grader, Norms, Scaler, Adjustment, Nuisance, *_PARTS)
+}
 
 
 def encode(value: Any, arrays: dict[str, Array]) -> Any:

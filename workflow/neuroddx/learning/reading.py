@@ -59,19 +59,29 @@ def _drivers(model: Model, x: Array) -> dict[str, float]:
 
 def _lacking(model: Model, values: Array) -> str:
     optional = optional_columns([model.features[k] for k in model.columns])
-    return "+".join(name for name, columns in optional.items() if columns.any() and np.isnan(values[model.columns][columns]).all())
+    return "+".join(
+        name for name, columns in optional.items() if columns.any() and np.isnan(values[model.columns][columns]).all()
+    )
 
 
 def _warnings(model: Model, patient: Cohort, values: Array, likeness: Array) -> list[str]:
     notes, lacking, known = [], _lacking(model, values), model.adjustment.nuisance.scanners
     if lacking in model.accuracy and lacking:
         what = lacking.upper().replace("+", " or ")
-        notes.append(f"no {what}: cross-validated balanced accuracy is {model.accuracy[lacking]:.2f} without, against {model.accuracy['']:.2f} with")
+        notes.append(
+            f"no {what}: cross-validated balanced accuracy is {model.accuracy[lacking]:.2f} without, against {model.accuracy['']:.2f} with"
+        )
     if len(known) and patient.scanner[0] not in known:
-        cost = f"; on scanners left out of training, balanced accuracy was {model.accuracy['scanner']:.2f}" if "scanner" in model.accuracy else ", at a cost that is not known"
+        cost = (
+            f"; on scanners left out of training, balanced accuracy was {model.accuracy['scanner']:.2f}"
+            if "scanner" in model.accuracy
+            else ", at a cost that is not known"
+        )
         notes.append(f"the scanner is not one that the model was trained on, so its effect is not removed{cost}")
     if oddness(model.features, model.scaler, values[None, : patient.values.shape[1]])[0] > model.usual_oddness:
-        notes.append("unlike the training cohort: the volumes are further from its mean than those of almost all its members")
+        notes.append(
+            "unlike the training cohort: the volumes are further from its mean than those of almost all its members"
+        )
     scores = model.scaler.apply(values[None])[0]
     notes += [
         f"unlike the training cohort: {feature.name} is {abs(score):.0f} standard deviations from its mean"
@@ -92,5 +102,14 @@ def read(model: Model, patients: Cohort, grams: Grams | None) -> list[Reading]:
     for k in range(len(patients)):
         least = model.thresholds[_lacking(model, values[k])]
         warnings = _warnings(model, patients.take(np.array([k])), values[k], likeness[k])
-        readings.append(Reading(said[k], conformal.plausible(said[k : k + 1], least)[0], warnings, _drivers(model, x[k]), values[k], likeness[k]))
+        readings.append(
+            Reading(
+                said[k],
+                conformal.plausible(said[k : k + 1], least)[0],
+                warnings,
+                _drivers(model, x[k]),
+                values[k],
+                likeness[k],
+            )
+        )
     return readings

@@ -41,13 +41,21 @@ def run_split(study: Study, split: str, grams: Grams | None = None, outer: Fold 
 
 
 def results_of(study: Study, outcomes: Mapping[str, Outcome | None], identities: pd.DataFrame) -> Results:
-    summary, persons = Summary(study, {split: outcome for split, outcome in outcomes.items() if outcome}), people(study.cohort)
-    tables = summary.tables(identities) | {"demographics": demographics(persons), "demographic_tests": demographic_tests(persons)}
+    summary, persons = (
+        Summary(study, {split: outcome for split, outcome in outcomes.items() if outcome}),
+        people(study.cohort),
+    )
+    tables = summary.tables(identities) | {
+        "demographics": demographics(persons),
+        "demographic_tests": demographic_tests(persons),
+    }
     tracks = {}
     for model in study.models:
         variants = [e for e in summary.said if e._replace(without="") == model]
         accuracy = {e.without: float(summary.scores[e]["balanced_accuracy"][:, 0].mean()) for e in variants}
         if "scanners" in tables and model == summary.headline:
             accuracy["scanner"] = float(tables["scanners"]["balanced_accuracy"].iloc[-1])
-        tracks[model] = Track({e.without: summary.thresholds(e) for e in variants}, accuracy, summary.rows, summary.said[model][0])
+        tracks[model] = Track(
+            {e.without: summary.thresholds(e) for e in variants}, accuracy, summary.rows, summary.said[model][0]
+        )
     return Results({name: table for name, table in tables.items() if len(table)}, summary.headline, tracks)

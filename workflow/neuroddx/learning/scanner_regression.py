@@ -82,7 +82,9 @@ class Adjustment:
     proportional: Array  # columns scaled to the mean head instead
 
     def apply(self, cohort: Cohort) -> Array:
-        return _per_head(cohort, self.nuisance, self.proportional) - self.nuisance.design(cohort, True) @ self.coefficients
+        return (
+            _per_head(cohort, self.nuisance, self.proportional) - self.nuisance.design(cohort, True) @ self.coefficients
+        )
 
 
 def _per_head(cohort: Cohort, nuisance: Nuisance, columns: Array) -> Array:

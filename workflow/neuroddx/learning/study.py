@@ -64,7 +64,9 @@ class Study:
             name = self.scanners[int(split.removeprefix("scanner")) - 1 :][:1]
             return leave_scanner_out(cohort.labels, cohort.person, np.isin(cohort.scanner, name))
         repeat, fold = repeat_and_fold(split)
-        return stratified_folds(cohort.labels, cohort.person, self.settings["folds"], self.settings["seed"] + repeat)[fold]
+        return stratified_folds(cohort.labels, cohort.person, self.settings["folds"], self.settings["seed"] + repeat)[
+            fold
+        ]
 
     def with_inner(self, outer: Fold, split: str) -> list[Fold]:
         """The outer fold and then its inner ones; none at all if there is nothing to learn or to score."""
@@ -72,7 +74,12 @@ class Study:
         if len(set(labels[outer.train])) < 2 or not (outer.test.size or split == FULL):
             return []
         needed = settings["search_steps"] or any(e.classifier == "ensemble" for e in self.experiments(split))
-        return [outer, *inner_folds(labels, self.cohort.person, outer.train, settings["inner_folds"] if needed else 0, settings["seed"])]
+        return [
+            outer,
+            *inner_folds(
+                labels, self.cohort.person, outer.train, settings["inner_folds"] if needed else 0, settings["seed"]
+            ),
+        ]
 
 
 @dataclass(frozen=True)
@@ -126,5 +133,7 @@ def select_features(study: Study, split: str, prepared: list[Prepared]) -> Selec
     for name in sorted(wanted):
         columns = columns_of(study.features, name)
         strength = study.settings["selection_strength"]
-        result[name] = [columns[select(v.train[:, columns], study.cohort.labels[v.fold.train], strength)] for v in views]
+        result[name] = [
+            columns[select(v.train[:, columns], study.cohort.labels[v.fold.train], strength)] for v in views
+        ]
     return result

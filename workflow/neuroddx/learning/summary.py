@@ -48,7 +48,9 @@ class Summary:
         self.folds = {name: one for name, one in self.outcomes.items() if name.startswith("r")}
         self.rows = np.unique(np.concatenate([one.test for one in self.folds.values()]))
         self.labels, self.once = cohort.labels[self.rows], cohort.person_weights(self.rows)
-        drawn = metrics.bootstrap_weights(self.labels, cohort.person[self.rows], settings["bootstrap"], settings["seed"])
+        drawn = metrics.bootstrap_weights(
+            self.labels, cohort.person[self.rows], settings["bootstrap"], settings["seed"]
+        )
         self.weights = np.vstack([np.ones(len(self.rows)), drawn]) * self.once
         self.said: dict[Experiment, Array] = self._gather("probabilities")
         self.plain = [experiment for experiment in self.said if not experiment.without]
@@ -78,7 +80,9 @@ class Summary:
         return conformal.thresholds(self.labels[first], self.said[experiment][0][first])
 
     def metrics(self) -> pd.DataFrame:
-        return pd.DataFrame(_named(e) | {"metric": m} | _spread(v) for e in self.plain for m, v in self.scores[e].items())
+        return pd.DataFrame(
+            _named(e) | {"metric": m} | _spread(v) for e in self.plain for m, v in self.scores[e].items()
+        )
 
     def missing_inputs(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -102,7 +106,12 @@ class Summary:
                 spread = _spread(a - b)
                 test = stats.mannwhitneyu(a[:, 0], b[:, 0]).pvalue if len(a) > 1 else np.nan
                 against = {f"against_{key}": value for key, value in _named(other).items()}
-                found = {"difference": spread["mean"], "ci_low": spread["ci_low"], "ci_high": spread["ci_high"], "mann_whitney_p": test}
+                found = {
+                    "difference": spread["mean"],
+                    "ci_low": spread["ci_low"],
+                    "ci_high": spread["ci_high"],
+                    "mann_whitney_p": test,
+                }
                 rows.append({"comparison": kind} | _named(one) | against | {"metric": metric} | found)
         return pd.DataFrame(rows)
 
@@ -113,7 +122,13 @@ class Summary:
             shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1e-12)
             people, mean, sd = counts.mean(axis=0), shares.mean(axis=0), _sd(shares)
             for at in np.ndindex(people.shape):
-                cell = {"true": self.classes[at[0]], "predicted": self.classes[at[1]], "people": people[at], "share": mean[at], "share_sd": sd[at]}
+                cell = {
+                    "true": self.classes[at[0]],
+                    "predicted": self.classes[at[1]],
+                    "people": people[at],
+                    "share": mean[at],
+                    "share_sd": sd[at],
+                }
                 rows.append(_named(experiment) | cell)
         return pd.DataFrame(rows)
 
@@ -154,18 +169,36 @@ class Summary:
         weight = self.once * (1 if priors == "observed" else class_weights(self.labels))
         if not isinstance(priors, str):
             weight *= np.array([priors[name] for name in self.classes])[self.labels]
-        share, confidence, accuracy = metrics.reliability(np.tile(self.labels, len(said)), np.vstack(said), np.tile(weight, len(said)))
-        return pd.DataFrame({"bin_low": np.arange(metrics.BINS) / metrics.BINS, "share": share, "confidence": confidence, "accuracy": accuracy})
+        share, confidence, accuracy = metrics.reliability(
+            np.tile(self.labels, len(said)), np.vstack(said), np.tile(weight, len(said))
+        )
+        return pd.DataFrame(
+            {
+                "bin_low": np.arange(metrics.BINS) / metrics.BINS,
+                "share": share,
+                "confidence": confidence,
+                "accuracy": accuracy,
+            }
+        )
 
     def confounds(self) -> pd.DataFrame:
-        return pd.DataFrame({"predictor": name} | _spread(self._score(said)["balanced_accuracy"]) for name, said in self._gather("confounds").items())
+        return pd.DataFrame(
+            {"predictor": name} | _spread(self._score(said)["balanced_accuracy"])
+            for name, said in self._gather("confounds").items()
+        )
 
     def scanners(self) -> pd.DataFrame:
         """Leave-one-scanner-out scores of the headline, for each scanner and pooled."""
         cohort = self.study.cohort
-        left = [(str(cohort.scanner[o.test[0]]), o.test, o.probabilities[self.headline]) for n, o in self.outcomes.items() if n.startswith("scanner")]
+        left = [
+            (str(cohort.scanner[o.test[0]]), o.test, o.probabilities[self.headline])
+            for n, o in self.outcomes.items()
+            if n.startswith("scanner")
+        ]
         if left:
-            left.append(("all left out", np.concatenate([rows for _, rows, _ in left]), np.vstack([said for *_, said in left])))
+            left.append(
+                ("all left out", np.concatenate([rows for _, rows, _ in left]), np.vstack([said for *_, said in left]))
+            )
         table = []
         for name, rows, said in left:
             found = metrics.scores(cohort.labels[rows], said, cohort.person_weights(rows)[None])
@@ -175,16 +208,26 @@ class Summary:
 
     def _describe(self, columns: Array) -> pd.DataFrame:
         described = [self.study.features[k] for k in columns]
-        return pd.DataFrame([(f.name, f.group, f.modality, f.region) for f in described], columns=["feature", "group", "modality", "region"])
+        return pd.DataFrame(
+            [(f.name, f.group, f.modality, f.region) for f in described],
+            columns=["feature", "group", "modality", "region"],
+        )
 
     def importance(self) -> pd.DataFrame:
         columns = columns_of(self.study.features, self.main)
-        chosen = np.bincount(np.concatenate([one.selected for one in self.folds.values()]), minlength=len(self.study.features))
+        chosen = np.bincount(
+            np.concatenate([one.selected for one in self.folds.values()]), minlength=len(self.study.features)
+        )
         table = self._describe(columns).assign(selection_frequency=chosen[columns] / len(self.folds))
         return table.sort_values("selection_frequency", ascending=False, kind="stable")
 
     def region_importance(self) -> pd.DataFrame:
-        table = self.importance().query("region != ''").groupby(["modality", "region"], as_index=False)["selection_frequency"].sum()
+        table = (
+            self.importance()
+            .query("region != ''")
+            .groupby(["modality", "region"], as_index=False)["selection_frequency"]
+            .sum()
+        )
         return table.sort_values("selection_frequency", ascending=False, kind="stable")
 
     def lime(self) -> pd.DataFrame:
@@ -192,8 +235,15 @@ class Summary:
         for name in next(iter(self.folds.values())).lime:
             total, count = (np.sum([one.lime[name][k] for one in self.folds.values()], axis=0) for k in range(2))
             for k in np.flatnonzero(count):
-                found = {"classifier": name, "class": self.classes[k], "weight": total[k, columns] / count[k], "explained": count[k]}
-                parts.append(self._describe(columns).assign(**found).sort_values("weight", ascending=False, kind="stable"))
+                found = {
+                    "classifier": name,
+                    "class": self.classes[k],
+                    "weight": total[k, columns] / count[k],
+                    "explained": count[k],
+                }
+                parts.append(
+                    self._describe(columns).assign(**found).sort_values("weight", ascending=False, kind="stable")
+                )
         return pd.concat(parts) if parts else pd.DataFrame()
 
     def loss_curves(self) -> pd.DataFrame:

@@ -17,7 +17,9 @@ def keep_sorted(order: Array, seen: Array, chosen: Array, out: Array) -> None:
 
 
 @kernel
-def _best_split(columns: Array, seen: Array, order: Array, start: int, stop: int, labels: Array, weight: Array, totals: Array) -> tuple[int, int]:
+def _best_split(
+    columns: Array, seen: Array, order: Array, start: int, stop: int, labels: Array, weight: Array, totals: Array
+) -> tuple[int, int]:
     """The feature, and the last position on the left, that give the largest sum of squares over weight."""
     left = np.empty_like(totals)
     mass, squares = totals.sum(), np.square(totals).sum()
@@ -54,7 +56,16 @@ def _partition(order: Array, start: int, stop: int, goes_left: Array, spare: Arr
 
 
 @kernel
-def grow(columns: Array, seen: Array, order: Array, labels: Array, weight: Array, feature: Array, threshold: Array, shares: Array) -> None:
+def grow(
+    columns: Array,
+    seen: Array,
+    order: Array,
+    labels: Array,
+    weight: Array,
+    feature: Array,
+    threshold: Array,
+    shares: Array,
+) -> None:
     """Fill one tree, whose node k has children 2k + 1 and 2k + 2 and is a leaf if its feature is -1."""
     spans = np.zeros((feature.size, 2), np.int64)
     spans[0, 1] = order.shape[1] - 1
@@ -76,7 +87,9 @@ def grow(columns: Array, seen: Array, order: Array, labels: Array, weight: Array
         if best < 0:
             continue
         feature[node] = seen[best]
-        threshold[node] = (np.float64(columns[seen[best], order[best, last]]) + columns[seen[best], order[best, last + 1]]) / 2
+        threshold[node] = (
+            np.float64(columns[seen[best], order[best, last]]) + columns[seen[best], order[best, last + 1]]
+        ) / 2
         for k in range(start, stop):
             goes_left[order[best, k]] = k <= last
         _partition(order[: 1 if 4 * node + 3 >= feature.size else order.shape[0]], start, stop, goes_left, spare)
@@ -98,5 +111,9 @@ def _add_votes(x: Array, feature: Array, threshold: Array, shares: Array, out: A
 def votes(x: Array, feature: Array, threshold: Array, shares: Array) -> Array:
     """The sum over trees of the shares in each row's leaf."""
     out = np.zeros((len(x), shares.shape[-1]))
-    _add_votes(np.require(x, np.float32, ["C", "W"]), *(np.require(a, None, ["C", "W"]) for a in (feature, threshold, shares)), out)
+    _add_votes(
+        np.require(x, np.float32, ["C", "W"]),
+        *(np.require(a, None, ["C", "W"]) for a in (feature, threshold, shares)),
+        out,
+    )
     return out

@@ -16,7 +16,10 @@ def _described(path: Path, key: str) -> dict[str, dict[str, str]]:
     rows = {prefix + row[column].removeprefix(prefix): dict(zip(table.columns, row, strict=True)) for row in table.rows}
     if len(rows) < len(table.rows):
         raise InputError(f"{path.name} lists one {key} more than once")
-    return {name: {heading: cell for heading, cell in row.items() if heading != table.columns[column]} for name, row in rows.items()}
+    return {
+        name: {heading: cell for heading, cell in row.items() if heading != table.columns[column]}
+        for name, row in rows.items()
+    }
 
 
 def _field_strength(t1: Path) -> dict[str, str]:
@@ -36,15 +39,31 @@ def bids_table(folder: Path) -> tuple[Table, list[str]]:
         sessions = _described(subject / f"{subject.name}_sessions.tsv", "session_id")
         for anat in sorted([*subject.glob("anat"), *subject.glob("ses-*/anat")]):
             session = "" if anat.parent == subject else anat.parent.name
-            row = {"participant_id": subject.name, "session": session} | participants.get(subject.name, {}) | sessions.get(session, {})
+            row = (
+                {"participant_id": subject.name, "session": session}
+                | participants.get(subject.name, {})
+                | sessions.get(session, {})
+            )
             for column, suffix in (("t1", "T1w"), ("flair", "FLAIR")):
-                found = sorted(p for p in anat.glob(f"sub-*_{suffix}.nii*") if "_desc-" not in p.name and "_part-phase" not in p.name)
+                found = sorted(
+                    p
+                    for p in anat.glob(f"sub-*_{suffix}.nii*")
+                    if "_desc-" not in p.name and "_part-phase" not in p.name
+                )
                 if len(found) > 1:
-                    problems.append(f"{subject.name} has several {suffix} scans, {' and '.join(p.name for p in found)}; choose one in a subject table")
+                    problems.append(
+                        f"{subject.name} has several {suffix} scans, {' and '.join(p.name for p in found)}; choose one in a subject table"
+                    )
                 row |= {column: str(found[0].relative_to(folder))} if found else {}
             if "t1" in row:
                 rows.append(_field_strength(folder / row["t1"]) | row)
     if not rows:
         raise InputError(f"{folder} has no sub-*/anat/*_T1w.nii.gz")
     columns = list(dict.fromkeys(heading for row in rows for heading in row))
-    return Table("participants.tsv", columns, [[row.get(c, "") for c in columns] for row in rows], list(range(2, len(rows) + 2)), "\t"), problems
+    return Table(
+        "participants.tsv",
+        columns,
+        [[row.get(c, "") for c in columns] for row in rows],
+        list(range(2, len(rows) + 2)),
+        "\t",
+    ), problems

@@ -13,7 +13,9 @@ from neuroddx.planning.subjects import PATH_COLUMNS
 def missing_programs(plan: Plan) -> list[str]:
     stripper = plan.config["imaging"]["stripper"]
     jobs = [stripper] * (stripper != "atlas")
-    jobs += ["dicom"] * any(Path(row[column]).is_dir() for row in plan.jobs.values() for column in PATH_COLUMNS if column in row)
+    jobs += ["dicom"] * any(
+        Path(row[column]).is_dir() for row in plan.jobs.values() for column in PATH_COLUMNS if column in row
+    )
     return [message for job in jobs if (message := missing_program(job))]
 
 

@@ -37,7 +37,9 @@ def _typed(value: Any, rule: Config) -> Any:
     rule = rule["anyOf"][-1] if "anyOf" in rule and isinstance(value, Mapping) else rule
     if isinstance(value, Mapping):
         known, other = rule.get("properties", {}), rule.get("additionalProperties") or {}
-        given = {str(key): item for key, item in value.items() if item not in (None, "", "null", "~") or key not in known}
+        given = {
+            str(key): item for key, item in value.items() if item not in (None, "", "null", "~") or key not in known
+        }
         return {key: _typed(item, known.get(key, other)) for key, item in given.items()}
     if rule.get("type") == "array":
         items = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
@@ -91,7 +93,11 @@ def merged(*layers: Config) -> Config:
 
 
 def _defaults(rule: Config) -> Config:
-    return {key: part["default"] if "default" in part else _defaults(part) for key, part in rule["properties"].items() if "default" in part or "properties" in part}
+    return {
+        key: part["default"] if "default" in part else _defaults(part)
+        for key, part in rule["properties"].items()
+        if "default" in part or "properties" in part
+    }
 
 
 def _problems(values: Config) -> Iterator[str]:

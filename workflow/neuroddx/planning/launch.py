@@ -57,7 +57,9 @@ def _name_failures(plan: Plan) -> None:
         say(f"{len(failed)} of {len(plan.jobs)} scans failed; qc/subjects.tsv lists them.")
 
 
-def plan_workflow(files: Sequence[Path], overrides: Mapping[str, Any], directory: Path | None, *, submitting: bool) -> Plan:
+def plan_workflow(
+    files: Sequence[Path], overrides: Mapping[str, Any], directory: Path | None, *, submitting: bool
+) -> Plan:
     """Cluster jobs plan again, but only the submitting process writes anything."""
     plan = make_plan(load_config(files, overrides))
     if directory and Path.cwd() != plan.output:
@@ -70,7 +72,9 @@ def plan_workflow(files: Sequence[Path], overrides: Mapping[str, Any], directory
         for remark in plan.remarks:
             say(remark)
         if not plan.model:
-            say(f"{len(plan.jobs)} scans; cross-validation has {len(plan.splits)} splits and should take about {math.ceil(plan.cross_validation_minutes)} core-minutes.")
+            say(
+                f"{len(plan.jobs)} scans; cross-validation has {len(plan.splits)} splits and should take about {math.ceil(plan.cross_validation_minutes)} core-minutes."
+            )
         atexit.register(_name_failures, plan)
     return plan
 
@@ -78,5 +82,7 @@ def plan_workflow(files: Sequence[Path], overrides: Mapping[str, Any], directory
 def step_function(in_conda: bool) -> str:
     """The shell function behind every rule. Kept out of the rules, it lets an install move and rerun nothing."""
     python, script = "python" if in_conda else sys.executable, Path(__file__).parents[1] / "steps" / "main.py"
-    cache = " ".join(f"{name}={shlex.quote(os.environ[name])}" for name in ("NEURODDX_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"))
+    cache = " ".join(
+        f"{name}={shlex.quote(os.environ[name])}" for name in ("NEURODDX_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR")
+    )
     return f'set -euo pipefail; step() {{ {cache} {shlex.quote(python)} -P {shlex.quote(str(script))} "$@"; }}; '

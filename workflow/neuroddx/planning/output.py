@@ -11,7 +11,18 @@ from neuroddx.io.files import read_json, write_json
 from neuroddx.planning.plan import Plan
 
 _OURS = ("work", "qc", "features", "logs", "provenance", "simulated", layout.OUTDATED, *layout.COHORT_RESULTS)
-_PACKAGES = ("numpy", "scipy", "numba", "nibabel", "antspyx", "SimpleITK", "scikit-learn", "lightgbm", "optuna", "snakemake")
+_PACKAGES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "nibabel",
+    "antspyx",
+    "SimpleITK",
+    "scikit-learn",
+    "lightgbm",
+    "optuna",
+    "snakemake",
+)
 _held: dict[Path, Any] = {}
 
 
@@ -30,9 +41,13 @@ def claim(folder: Path, task: str) -> None:
     earlier = _task_of(folder)
     if earlier not in (None, task):
         raise InputError(f"{folder} holds the results of `neuroddx {earlier}`; give `{task}` a folder of its own")
-    theirs = [name for name in (*_OURS, "dataset_description.json") if (folder / name).exists()] + [p.name for p in folder.glob("sub-*") if p.is_dir()]
+    theirs = [name for name in (*_OURS, "dataset_description.json") if (folder / name).exists()] + [
+        p.name for p in folder.glob("sub-*") if p.is_dir()
+    ]
     if earlier is None and theirs:
-        raise InputError(f"{folder} already holds {theirs[0]}, which neuroddx did not write; choose another output folder")
+        raise InputError(
+            f"{folder} already holds {theirs[0]}, which neuroddx did not write; choose another output folder"
+        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if folder not in _held:
@@ -42,7 +57,10 @@ def claim(folder: Path, task: str) -> None:
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     maker = {"Name": "neuroddx", "Version": __version__, "Description": task}
-    write_json(folder / "dataset_description.json", {"Name": "neuroddx", "BIDSVersion": "1.10.0", "DatasetType": "derivative", "GeneratedBy": [maker]})
+    write_json(
+        folder / "dataset_description.json",
+        {"Name": "neuroddx", "BIDSVersion": "1.10.0", "DatasetType": "derivative", "GeneratedBy": [maker]},
+    )
 
 
 def release(folder: Path) -> None:
@@ -50,17 +68,23 @@ def release(folder: Path) -> None:
 
 
 def versions() -> dict[str, str]:
-    return {"neuroddx": __version__, "python": platform.python_version()} | {name: metadata.version(name) for name in _PACKAGES}
+    return {"neuroddx": __version__, "python": platform.python_version()} | {
+        name: metadata.version(name) for name in _PACKAGES
+    }
 
 
 def write_plan(plan: Plan) -> None:
     """Files are rewritten only when they change, and each cohort step reads only those that it depends on."""
     root, config = plan.output, plan.config
     settings = {key: value for key, value in config.items() if key not in ("subjects", "bids", "output")}
-    settings |= {"atlases": plan.atlases.as_dict(), "remarks": plan.remarks} | ({"model_id": plan.model["id"]} if plan.model else {})
+    settings |= {"atlases": plan.atlases.as_dict(), "remarks": plan.remarks} | (
+        {"model_id": plan.model["id"]} if plan.model else {}
+    )
     write_json(root / layout.SETTINGS, settings)
     local = ("t1", "flair", "brain_mask", "line")
-    write_json(root / layout.SUBJECTS, [{key: value for key, value in row.items() if key not in local} for row in plan.rows])
+    write_json(
+        root / layout.SUBJECTS, [{key: value for key, value in row.items() if key not in local} for row in plan.rows]
+    )
     write_json(root / layout.SCANS, list(plan.jobs))
     write_json(root / "provenance" / "versions.json", versions())
     if "simulate" in config:

@@ -71,10 +71,17 @@ class Plan:
             return None
         stamp: Any = self.config.get("simulate")
         try:
-            stamp = stamp or [(s.st_size, s.st_mtime_ns, s.st_mode & 0o444) for s in map(os.stat, files_of(Path(row[column])))]
+            stamp = stamp or [
+                (s.st_size, s.st_mtime_ns, s.st_mode & 0o444) for s in map(os.stat, files_of(Path(row[column])))
+            ]
         except OSError:
             stamp = None
-        return {"path": os.path.relpath(os.path.realpath(Path(row[column]).parent), self.output) + os.sep + Path(row[column]).name, "stamp": fingerprint(stamp)}
+        return {
+            "path": os.path.relpath(os.path.realpath(Path(row[column]).parent), self.output)
+            + os.sep
+            + Path(row[column]).name,
+            "stamp": fingerprint(stamp),
+        }
 
     def job(self, step: str, scan: str) -> str:
         row, imaging = self.jobs[scan], self.config["imaging"]
@@ -119,7 +126,9 @@ class Plan:
     @property
     def cohort_minutes(self) -> int:
         evaluation = self.config["evaluation"]
-        return int(30 + len(self.jobs) / 50 + 5 * self.cross_validation_minutes / (evaluation["repeats"] * evaluation["folds"]))
+        return int(
+            30 + len(self.jobs) / 50 + 5 * self.cross_validation_minutes / (evaluation["repeats"] * evaluation["folds"])
+        )
 
 
 def _table(config: Config) -> tuple[Table, Path, list[str]]:
@@ -134,7 +143,11 @@ def _table(config: Config) -> tuple[Table, Path, list[str]]:
         raise InputError(f"config: set {' or '.join(SOURCES[:2])}")
     columns, rows = subject_rows(simulated_people(config["simulate"]))
     cells = [[as_cell(value) for value in row] for row in rows]
-    return Table("participants.tsv", columns, cells, list(range(2, len(rows) + 2)), "\t"), Path(config["output"], "simulated"), []
+    return (
+        Table("participants.tsv", columns, cells, list(range(2, len(rows) + 2)), "\t"),
+        Path(config["output"], "simulated"),
+        [],
+    )
 
 
 def with_model_settings(given: Config) -> Config:
@@ -155,9 +168,13 @@ def survey(config: Config) -> tuple[Plan, list[str]]:
     table, folder, problems = _table(config)
     rows, found, remarks = read_subjects(table, folder, config)
     problems += found
-    plan = Plan(config, rows, choose_atlases(config), remarks, read_card(Path(config["model"])) if "model" in config else None)
+    plan = Plan(
+        config, rows, choose_atlases(config), remarks, read_card(Path(config["model"])) if "model" in config else None
+    )
     if plan.model and plan.model["library_hash"] != plan.atlases.hash:
-        problems.append(f"the model was trained with library {plan.model['library_hash']}, but {plan.atlases.library} is {plan.atlases.hash}")
+        problems.append(
+            f"the model was trained with library {plan.model['library_hash']}, but {plan.atlases.library} is {plan.atlases.hash}"
+        )
     if plan.model and Path(config["model"]).is_relative_to(plan.output):
         problems.append("the output folder holds the model; predict into another one")
     if not plan.model and table.find(config["label"]) is not None:

@@ -51,11 +51,19 @@ def _column(table: Table, name: str, rule: Config, folder: Path) -> tuple[Sequen
         return [str(folder / Path(cell.replace("\\", "/")).expanduser()) if cell else None for cell in cells], []
     if rule["type"] == "boolean":
         answers = [_ANSWERS.get(category_key(cell or "no")) for cell in cells]
-        return answers, [f"{table.where(k, column)}: {cells[k]!r} is not yes or no" for k, answer in enumerate(answers) if answer is None]
+        return answers, [
+            f"{table.where(k, column)}: {cells[k]!r} is not yes or no"
+            for k, answer in enumerate(answers)
+            if answer is None
+        ]
     if rule["type"] == "number":
         values, problems = numbers(table, column, rule["x-unit"])
         low, high = rule["minimum"], rule.get("maximum", math.inf)
-        return values, problems + [f"{table.where(k, column)}: {v:g} is not between {low} and {high}" for k, v in enumerate(values) if v < low or v > high]
+        return values, problems + [
+            f"{table.where(k, column)}: {v:g} is not between {low} and {high}"
+            for k, v in enumerate(values)
+            if v < low or v > high
+        ]
     return [cell or None for cell in (categories(cells) if name == "scanner" else cells)], []
 
 
@@ -77,7 +85,12 @@ def _clashes(table: Table, rows: list[Row]) -> Iterator[str]:
     for group in groups((row["key"].casefold().partition("_")[0], row) for row in rows):
         if len({row["participant_id"] for row in group}) > 1 and len({row["key"].casefold() for row in group}) > 1:
             yield f"{lines(group)}: different IDs would share the folder {group[0]['key'].partition('_')[0]}"
-    for group in groups((Path(row[name]).resolve(), row) for row in rows for name in ("t1", "flair") if name in row and not row.get("exclude")):
+    for group in groups(
+        (Path(row[name]).resolve(), row)
+        for row in rows
+        for name in ("t1", "flair")
+        if name in row and not row.get("exclude")
+    ):
         yield f"{lines(group)}: one scan is given more than once"
 
 
@@ -94,7 +107,9 @@ def read_subjects(table: Table, folder: Path, config: Config) -> tuple[list[Row]
     rules, training = schema("subjects"), "model" not in config
     columns: dict[str, Sequence[Any]] = {}
     wanted = [name for name in rules["required"] if column_of(table, name) is None]
-    wanted += [name for name in [config["label"], *config["features"]["cognitive"]] * training if table.find(name) is None]
+    wanted += [
+        name for name in [config["label"], *config["features"]["cognitive"]] * training if table.find(name) is None
+    ]
     problems = [f"{table.name} has no column {name!r}; it has {', '.join(table.columns[:12])}" for name in wanted]
     for name, rule in rules["properties"].items():
         columns[name], found = _column(table, name, rule, folder)
@@ -104,12 +119,26 @@ def read_subjects(table: Table, folder: Path, config: Config) -> tuple[list[Row]
     label = table.find(config["label"]) if training else None
     rows = []
     for k, name in enumerate(categories(table.cells(label))):
-        row = {column: value for column, values in columns.items() if (value := values[k]) is not None and value == value}
+        row = {
+            column: value for column, values in columns.items() if (value := values[k]) is not None and value == value
+        }
         needed = ["participant_id"] if row.get("exclude") else rules["required"]
-        problems += [f"{table.name}, row {table.lines[k]}: {column} is empty" for column in needed if column not in row and column not in wanted]
+        problems += [
+            f"{table.name}, row {table.lines[k]}: {column} is empty"
+            for column in needed
+            if column not in row and column not in wanted
+        ]
         if "participant_id" in row:
             cognitive = {score: None if math.isnan(values[k]) else values[k] for score, (values, _) in scores.items()}
-            rows.append(row | {"key": scan_key(row["participant_id"], row.get("session", "")), "line": table.lines[k], "label": name, "cognitive": cognitive})
+            rows.append(
+                row
+                | {
+                    "key": scan_key(row["participant_id"], row.get("session", "")),
+                    "line": table.lines[k],
+                    "label": name,
+                    "cognitive": cognitive,
+                }
+            )
     known = [table.columns[c] for name in rules["properties"] if (c := column_of(table, name)) is not None]
     return rows, problems + list(_clashes(table, rows)), sorted(_near_misses(table, [*known, config["label"], *scores]))
 
@@ -127,17 +156,31 @@ def settle_classes(config: Config, labels: Sequence[str], people: Sequence[Any])
     sizes, evaluation = Counter(dict.fromkeys(filter(None, labels), 0)), config["evaluation"]
     sizes.update(first.values())
     if len(sizes) < 2:
-        return [f"the column {config['label']} has {'only the class ' + next(iter(sizes)) if sizes else 'no labels'}; two classes are needed"], []
+        return [
+            f"the column {config['label']} has {'only the class ' + next(iter(sizes)) if sizes else 'no labels'}; two classes are needed"
+        ], []
     if len(sizes) > 50:
-        return [f"the column {config['label']} has {len(sizes)} different values, and the limit is 50 classes; is it a number or an ID?"], []
-    problems = [f"the class {name} has only {size} person; it needs two, so merge it or clear its label" for name, size in sizes.items() if size < 2]
+        return [
+            f"the column {config['label']} has {len(sizes)} different values, and the limit is 50 classes; is it a number or an ID?"
+        ], []
+    problems = [
+        f"the class {name} has only {size} person; it needs two, so merge it or clear its label"
+        for name, size in sizes.items()
+        if size < 2
+    ]
     spelling, listed = {category_key(name): name for name in sizes}, ", ".join(sorted(sizes))
     for role, name in config["classes"].items():
         config["classes"][role] = spelling.get(category_key(name), name)
-        problems += [f"config: classes.{role} is {name}, but the classes are {listed}"] * (category_key(name) not in spelling)
+        problems += [f"config: classes.{role} is {name}, but the classes are {listed}"] * (
+            category_key(name) not in spelling
+        )
     if isinstance(evaluation["priors"], dict):
-        evaluation["priors"] = {spelling.get(category_key(name), name): value for name, value in evaluation["priors"].items()}
-        problems += [f"config: evaluation.priors needs a number for each of {listed}"] * (set(evaluation["priors"]) != set(sizes))
+        evaluation["priors"] = {
+            spelling.get(category_key(name), name): value for name, value in evaluation["priors"].items()
+        }
+        problems += [f"config: evaluation.priors needs a number for each of {listed}"] * (
+            set(evaluation["priors"]) != set(sizes)
+        )
     smallest, size = sizes.most_common()[-1]
     if problems or size >= evaluation["folds"]:
         return problems, []

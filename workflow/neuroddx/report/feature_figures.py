@@ -19,10 +19,14 @@ TOP = 6
 def _violin(axis: Any, values: Array, position: float, colour: str, side: str = "both") -> None:
     values = values[np.isfinite(values)]
     if len(values) > 4 and np.ptp(values) > 1e-9:
-        axis.violinplot([values], [position], widths=0.85, showextrema=False, side=side)["bodies"][0].set(facecolor=colour, alpha=0.25 if side == "low" else 0.5)
+        axis.violinplot([values], [position], widths=0.85, showextrema=False, side=side)["bodies"][0].set(
+            facecolor=colour, alpha=0.25 if side == "low" else 0.5
+        )
     left, right = {"low": (-0.3, -0.03), "high": (0.03, 0.3), "both": (-0.2, 0.2)}[side]
     if 0 < len(values) <= 60:
-        axis.plot(position + np.random.default_rng(0).uniform(left, right, len(values)), values, ".", color=colour, ms=3.5)
+        axis.plot(
+            position + np.random.default_rng(0).uniform(left, right, len(values)), values, ".", color=colour, ms=3.5
+        )
     if len(values):
         axis.plot([position + left, position + right], [np.median(values)] * 2, color="#222222", lw=1.3)
 
@@ -67,15 +71,30 @@ def top_features(study: Study, results: Results, values: Array) -> list[Figure |
     """Ranked by how often they were selected, and then by the share of their variance that lies between classes."""
     frequency = results.tables["importance"].set_index("feature")["selection_frequency"]
     frame = pd.DataFrame(values[study.cohort.labels >= 0])
-    between = (frame.groupby(study.cohort.labels[study.cohort.labels >= 0]).transform("mean").var() / frame.var()).fillna(0).clip(0, 1)
-    ranked = np.argsort(-frequency.reindex([f.name for f in study.features]).fillna(-1).to_numpy() - 1e-4 * between.to_numpy(), kind="stable")
+    between = (
+        (frame.groupby(study.cohort.labels[study.cohort.labels >= 0]).transform("mean").var() / frame.var())
+        .fillna(0)
+        .clip(0, 1)
+    )
+    ranked = np.argsort(
+        -frequency.reindex([f.name for f in study.features]).fillna(-1).to_numpy() - 1e-4 * between.to_numpy(),
+        kind="stable",
+    )
     sizes = [k for k in ranked if study.features[k].group in ("volumes", "lampe", "table")]
     flair = [k for k in ranked if study.features[k].group == "grading" and study.features[k].modality == "flair"]
     lesions = [k for k, feature in enumerate(study.features) if feature.name == "lesion_total_ml"]
     note = "These gradings use the whole cohort's labels, each scan leaving out its own person; no score rests on them."
     return [
-        _distributions(study, values, sizes[:TOP], "top_features", "The measurements most often selected, before any adjustment."),
-        _distributions(study, values, [*lesions, *flair][:TOP], "lesion_gradings", f"Lesion volume, and the FLAIR gradings most often selected. {note}"),
+        _distributions(
+            study, values, sizes[:TOP], "top_features", "The measurements most often selected, before any adjustment."
+        ),
+        _distributions(
+            study,
+            values,
+            [*lesions, *flair][:TOP],
+            "lesion_gradings",
+            f"Lesion volume, and the FLAIR gradings most often selected. {note}",
+        ),
     ]
 
 
@@ -99,7 +118,11 @@ def lime(study: Study, results: Results) -> list[Figure]:
         axis.set_yticks(range(len(table)), [short(names[name], 62) for name in table["feature"]], fontsize=8)
         axis.set(xlabel="Mean LIME weight", ylim=(len(table) - 0.4, -0.6))
         firsts = np.flatnonzero(~table["class"].duplicated())
-        canvas.legend([bars[k] for k in firsts], [short(name) for name in table["class"].iloc[firsts]], loc="outside right upper")
-        caption = f"{readable(classifier)}: each class's five largest LIME weights, over correctly classified test subjects."
+        canvas.legend(
+            [bars[k] for k in firsts], [short(name) for name in table["class"].iloc[firsts]], loc="outside right upper"
+        )
+        caption = (
+            f"{readable(classifier)}: each class's five largest LIME weights, over correctly classified test subjects."
+        )
         figures.append(Figure(f"lime_{classifier}", caption, canvas, table))
     return figures

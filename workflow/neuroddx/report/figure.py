@@ -38,7 +38,9 @@ class Figure:
     numbers: pd.DataFrame
 
 
-def panels(count: int, width: float, height: float, columns: int | None = None, **shared: Any) -> tuple[Canvas, list[Any]]:
+def panels(
+    count: int, width: float, height: float, columns: int | None = None, **shared: Any
+) -> tuple[Canvas, list[Any]]:
     """A canvas with `count` axes, each about `width` by `height` inches."""
     columns = min(columns or count, count)
     rows = -(-count // columns)
@@ -70,5 +72,7 @@ def save_figures(figures: Iterable[Figure | None], folder: Path, mark: str = "")
         figure.canvas.savefig(folder / f"{figure.name}.svg", dpi=DPI, metadata={"Date": None})
         (folder / f"{figure.name}.png").write_bytes(png.getvalue())
         write_frame(folder / f"{figure.name}.tsv", figure.numbers)
-        pictures[figure.name] = Picture(figure.name, figure.caption, data_uri(png.getvalue(), "png"), round(figure.canvas.get_figwidth() * 100))
+        pictures[figure.name] = Picture(
+            figure.name, figure.caption, data_uri(png.getvalue(), "png"), round(figure.canvas.get_figwidth() * 100)
+        )
     return pictures

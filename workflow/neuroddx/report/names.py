@@ -19,6 +19,10 @@ def readable(name: str) -> str:
 
 def feature_name(feature: Feature) -> str:
     if not feature.region:
-        return feature.name if feature.group == "table" else readable(feature.name.removeprefix("lampe_").replace("_plane_mm2", " area"))
+        return (
+            feature.name
+            if feature.group == "table"
+            else readable(feature.name.removeprefix("lampe_").replace("_plane_mm2", " area"))
+        )
     kind = {"volumes": "volume", "lesions": "lesions", "grading": f"{feature.graded_class} grading"}[feature.group]
     return f"{readable(feature.region)}: {kind}"

@@ -60,7 +60,11 @@ def sheet(rows: Sequence[tuple[str, Sequence[Array]]], cuts: Sequence[Cut]) -> P
 
 def _region_colours(count: int, twins: Array | None = None) -> Array:
     """Sides share a colour."""
-    index = np.arange(count + 1) if twins is None else np.unique(np.minimum(np.arange(count + 1), twins), return_inverse=True)[1]
+    index = (
+        np.arange(count + 1)
+        if twins is None
+        else np.unique(np.minimum(np.arange(count + 1), twins), return_inverse=True)[1]
+    )
     vivid = _RGB[np.ptp(_RGB, axis=1) > 0.1]  # grey would vanish on a brain
     return vivid[index * 5 % len(vivid)] * (1 - 0.25 * (index // len(vivid) % 2))[:, None]
 
@@ -72,23 +76,40 @@ def qc_overlay(
     levels = slices(masks, matrix)
     shown = [dilate(level[None] > 0, round(8 / PIXEL_MM))[0] for level in levels]
     greys = [_grey(values * near, 1.25) for values, near in zip(slices(t1, matrix), shown, strict=True)]
-    outlined = [_tint(_tint(g, _RGB[5], _outline(m > 0)), _RGB[1], _outline(m > 1)) for g, m in zip(greys, levels, strict=True)]
+    outlined = [
+        _tint(_tint(g, _RGB[5], _outline(m > 0)), _RGB[1], _outline(m > 1)) for g, m in zip(greys, levels, strict=True)
+    ]
     colours, alpha = _region_colours(len(regions), regions.mirror), np.where(regions.tissue == WHITE, 0.15, 0.55)
     colours[regions.tissue == CSF], alpha[0] = _RGB[6], 0
     painted = [_tint(g, colours[codes], alpha[codes]) for g, codes in zip(greys, slices(labels, matrix), strict=True)]
     if stem:
         division = slices(stem, matrix, CUTS[-1:])[0]
-        painted[-1] = np.where(division[..., None] > 0, _tint(greys[-1], _RGB[[0, 1, 2, 3]][division], np.array(0.6)), painted[-1])
-    rows = [("T1: brain mask (orange) and intracranial mask (blue)", outlined), ("Regions; at the midline, midbrain (orange), pons (green) and medulla (pink)" if stem else "Regions", painted)]
+        painted[-1] = np.where(
+            division[..., None] > 0, _tint(greys[-1], _RGB[[0, 1, 2, 3]][division], np.array(0.6)), painted[-1]
+        )
+    rows = [
+        ("T1: brain mask (orange) and intracranial mask (blue)", outlined),
+        ("Regions; at the midline, midbrain (orange), pons (green) and medulla (pink)" if stem else "Regions", painted),
+    ]
     if flair and lesions:
         colours, panels = _region_colours(255), []
-        for values, near, codes, lesion in zip(slices(flair, matrix), shown, slices(parcels, matrix), slices(lesions, matrix), strict=True):
-            panels.append(_tint(_tint(_grey(values * near, 1.6), colours[codes], 0.22 * (codes > 0)), np.array([1, 1, 0]), _outline(lesion > 0)))
+        for values, near, codes, lesion in zip(
+            slices(flair, matrix), shown, slices(parcels, matrix), slices(lesions, matrix), strict=True
+        ):
+            panels.append(
+                _tint(
+                    _tint(_grey(values * near, 1.6), colours[codes], 0.22 * (codes > 0)),
+                    np.array([1, 1, 0]),
+                    _outline(lesion > 0),
+                )
+            )
         rows.append(("FLAIR: white-matter subregions, and lesions (yellow)", panels))
     return sheet(rows, CUTS)
 
 
-def value_panels(t1: Image, labels: Image, values: Array, matrix: Array, cuts: Sequence[Cut], ramp: Array) -> list[Array]:
+def value_panels(
+    t1: Image, labels: Image, values: Array, matrix: Array, cuts: Sequence[Cut], ramp: Array
+) -> list[Array]:
     """Each code's value, from 0 to 1, in the colours of `ramp` over the anatomy. NaN stays unpainted."""
     panels = []
     for grey, codes in zip(slices(t1, matrix, cuts), slices(labels, matrix, cuts), strict=True):

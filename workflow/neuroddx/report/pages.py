@@ -44,6 +44,8 @@ def number(value: Any, digits: int = 2) -> str:
 def render(template: str, **values: Any) -> str:
     html = template.endswith(".html")
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
-    environment = jinja2.Environment(loader=loader, autoescape=html, undefined=jinja2.StrictUndefined, trim_blocks=not html)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=html, undefined=jinja2.StrictUndefined, trim_blocks=not html
+    )
     environment.filters |= {"number": number, "readable": readable}
     return environment.get_template(template).render(version=__version__, **values)

@@ -55,20 +55,34 @@ def _centiles(diagnosis: Diagnosis | None) -> tuple[dict[str, float], str]:
     if lacking := model.norms.lacking(patient)[0]:
         return {}, f"this patient's {' and '.join(lacking)} is not known"
     centiles = model.norms.centiles(model.scanner_adjusted(patient), patient)[0]
-    return {f.region: float(c) for f, c in zip(patient.features, centiles, strict=True) if f.group == "volumes" and np.isfinite(c)}, ""
+    return {
+        f.region: float(c)
+        for f, c in zip(patient.features, centiles, strict=True)
+        if f.group == "volumes" and np.isfinite(c)
+    }, ""
 
 
 def _volumes(volumes: Mapping[str, float | None], centiles: Mapping[str, float]) -> list[dict[str, Any]]:
     """The usual regions, and then any other pair with a side under the 2nd centile."""
     pairs = [name[5:] for name in volumes if name.startswith("left_") and f"right_{name[5:]}" in volumes]
-    lowest = {stem: min(centiles.get(f"{side}_{stem}", 50) for side in ("left", "right")) for stem in pairs if (volumes[f"left_{stem}"] or 0) > 1}
+    lowest = {
+        stem: min(centiles.get(f"{side}_{stem}", 50) for side in ("left", "right"))
+        for stem in pairs
+        if (volumes[f"left_{stem}"] or 0) > 1
+    }
     shown = [stem for stem in KEY_REGIONS if stem in pairs] or pairs[:12]
     shown += [stem for stem in sorted(lowest, key=lowest.__getitem__) if lowest[stem] < 2 and stem not in shown][:4]
     rows = []
     for stem in shown:
         left, right = volumes[f"left_{stem}"], volumes[f"right_{stem}"]
         sides = [{"ml": volumes[name], "centile": centiles.get(name)} for name in (f"left_{stem}", f"right_{stem}")]
-        rows.append({"name": stem, "sides": sides, "asymmetry": 200 * (left - right) / (left + right) if left and right else None})
+        rows.append(
+            {
+                "name": stem,
+                "sides": sides,
+                "asymmetry": 200 * (left - right) / (left + right) if left and right else None,
+            }
+        )
     return rows
 
 
@@ -76,13 +90,21 @@ def _grading_maps(anatomy: Anatomy, diagnosis: Diagnosis, ranked: list[str]) -> 
     """The two likeliest classes' gradings, and the colour scale as CSS."""
     from matplotlib import colormaps
 
-    ramp, rows, pairs = colormaps["viridis"](np.arange(256))[:, :3], [], list(zip(diagnosis.model.features, diagnosis.reading.values, strict=True))
+    ramp, rows, pairs = (
+        colormaps["viridis"](np.arange(256))[:, :3],
+        [],
+        list(zip(diagnosis.model.features, diagnosis.reading.values, strict=True)),
+    )
     for name in ranked:
         for modality in anatomy.labels:
-            values = {f.region: v for f, v in pairs if f.graded_class == name and f.modality == modality and np.isfinite(v)}
+            values = {
+                f.region: v for f, v in pairs if f.graded_class == name and f.modality == modality and np.isfinite(v)
+            }
             if values and len(rows) < 2:
                 by_code = np.array([np.nan, *(values.get(region, np.nan) for region in anatomy.names[modality])])
-                panels = value_panels(anatomy.t1, anatomy.labels[modality], by_code, anatomy.template_to_subject, MAP_CUTS, ramp)
+                panels = value_panels(
+                    anatomy.t1, anatomy.labels[modality], by_code, anatomy.template_to_subject, MAP_CUTS, ramp
+                )
                 rows.append((f"{name} grading, {modality.upper()}", panels))
                 break
     scale = ", ".join("rgb({:.0f} {:.0f} {:.0f})".format(*255 * colour) for colour in ramp[::51])
@@ -92,7 +114,14 @@ def _grading_maps(anatomy: Anatomy, diagnosis: Diagnosis, ranked: list[str]) -> 
 def _verdict(anatomy: Anatomy, diagnosis: Diagnosis) -> dict[str, Any]:
     model, reading, colours = diagnosis.model, diagnosis.reading, class_colours(diagnosis.model.classes)
     classes = [
-        {"name": name, "p": reading.probabilities[k], "plausible": reading.plausible[k], "colour": colours[name], "people": model.people[k], "too_small": model.thresholds[""][k] == 0}
+        {
+            "name": name,
+            "p": reading.probabilities[k],
+            "plausible": reading.plausible[k],
+            "colour": colours[name],
+            "people": model.people[k],
+            "too_small": model.thresholds[""][k] == 0,
+        }
         for k in np.argsort(-reading.probabilities, kind="stable")
         for name in [model.classes[k]]
     ]
@@ -100,7 +129,14 @@ def _verdict(anatomy: Anatomy, diagnosis: Diagnosis) -> dict[str, Any]:
     for k in np.argsort(-reading.likeness, kind="stable")[:5] if reference else ():
         assert reference
         name = model.classes[reference.labels[k]]
-        similar.append({"pseudonym": diagnosis.card["pseudonyms"][k], "name": name, "colour": colours[name], "weight": reading.likeness[k]})
+        similar.append(
+            {
+                "pseudonym": diagnosis.card["pseudonyms"][k],
+                "name": name,
+                "colour": colours[name],
+                "weight": reading.likeness[k],
+            }
+        )
     return {
         "classes": classes,
         "drivers": list(reading.drivers.items())[:8],

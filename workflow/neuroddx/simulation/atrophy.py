@@ -27,10 +27,14 @@ def volume_change(factors: Image, csf: Array, white: Array, movable: Array) -> W
     waves = [2 * np.pi * fft.fftfreq(n, mm) for n, mm in zip(grid.shape, grid.spacing_mm, strict=True)]
     waves = np.ix_(waves[0], waves[1], np.abs(waves[2][: grid.shape[2] // 2 + 1]))
     squares = sum(wave**2 for wave in waves)
-    potential = (fft.rfftn(divergence) * np.exp(-squares * (0.4 * grid.voxel_mm) ** 2 / 2) / -np.maximum(squares, 1e-9)).astype(np.complex64)
+    potential = (
+        fft.rfftn(divergence) * np.exp(-squares * (0.4 * grid.voxel_mm) ** 2 / 2) / -np.maximum(squares, 1e-9)
+    ).astype(np.complex64)
     flow = np.stack([fft.irfftn(potential * (1j * wave).astype(np.complex64), grid.shape) for wave in waves])
     flow *= (2 * blur(factors.like(movable), 1.5).data - 1).clip(0) / 2**SQUARINGS
-    warp = Warp(np.eye(4), factors.like(np.tensordot((grid.affine[:3, :3] / grid.spacing_mm).astype(np.float32), flow, 1)))
+    warp = Warp(
+        np.eye(4), factors.like(np.tensordot((grid.affine[:3, :3] / grid.spacing_mm).astype(np.float32), flow, 1))
+    )
     for _ in range(SQUARINGS):
         warp = compose(warp, warp, grid)
     return warp

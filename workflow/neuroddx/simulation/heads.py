@@ -71,7 +71,9 @@ def _factors(person: Person, regions: Regions, rng: np.random.Generator) -> Arra
         for part, loss in pattern.items():
             kept[regions.named(part)] *= 1 - loss * person.severity[disease]
     kept[(regions.tissue == CSF) | regions.cerebral_white] = 1
-    kept[regions.named("lateral_ventricle")] = 1 + rng.gamma(3, 0.08) + 0.3 * person.severity[person.disease] * (person.disease != "SMC")
+    kept[regions.named("lateral_ventricle")] = (
+        1 + rng.gamma(3, 0.08) + 0.3 * person.severity[person.disease] * (person.disease != "SMC")
+    )
     return kept.astype(np.float32)
 
 
@@ -96,13 +98,17 @@ def simulate_head(person: Person, anatomy: Anatomy, resolution_mm: float) -> Hea
     grid, coarse = FIELD_OF_VIEW.with_spacing(resolution_mm), FIELD_OF_VIEW.with_spacing(2.5)
     codes, inside = resample(anatomy.labels, coarse), resample(anatomy.intracranial, coarse).data
     factors = codes.like(_factors(person, regions, rng)[codes.data])
-    disease = volume_change(factors, inside & (regions.tissue[codes.data] == CSF), regions.cerebral_white[codes.data], inside)
+    disease = volume_change(
+        factors, inside & (regions.tissue[codes.data] == CSF), regions.cerebral_white[codes.data], inside
+    )
     shape = codes.like(1.3 * smooth_noise(coarse, 30, rng, 3) + 0.4 * smooth_noise(coarse, 12, rng, 3))
     size = scaling(rng.normal(1.12 if person.female else 1.07, 0.02) + rng.normal(0, 0.015, 3), np.array([0, 1, 2]))
     warp = compose(Warp(size @ pose(rng, 4, 2), shape), disease, coarse)
     assert warp.shift is not None
     warp = Warp(warp.matrix, Image(resample_field(warp.shift, grid), grid.affine))
-    t1, flair, labels, intracranial = (resample(i, grid, warp) for i in (anatomy.t1, anatomy.flair, anatomy.labels, anatomy.intracranial))
+    t1, flair, labels, intracranial = (
+        resample(i, grid, warp) for i in (anatomy.t1, anatomy.flair, anatomy.labels, anatomy.intracranial)
+    )
     lesions = labels.like(_lesions(labels, regions, person.lesion_ml, rng))
     share, weak = blur(lesions, 0.8).data, person.field_strength == 1
     t1, flair = t1.like(t1.data - 0.25 * share), flair.like(flair.data + 0.55 * share)

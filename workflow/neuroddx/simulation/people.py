@@ -8,13 +8,33 @@ from typing import Any
 
 # Ages are Tong's. CSF medians (amyloid, total tau, phosphorylated tau) and lesion loads are our invention.
 AGES = {"SMC": (60.4, 8.5), "AD": (65.9, 7.3), "FTLD": (63.2, 6.7), "DLB": (68.5, 5.7), "VaD": (68.1, 8.6)}
-CSF = {"SMC": (870, 260, 46), "AD": (480, 620, 85), "FTLD": (860, 380, 48), "DLB": (700, 340, 52), "VaD": (680, 310, 44)}
+CSF = {
+    "SMC": (870, 260, 46),
+    "AD": (480, 620, 85),
+    "FTLD": (860, 380, 48),
+    "DLB": (700, 340, 52),
+    "VaD": (680, 310, 44),
+}
 LESION_ML = {"SMC": 0.5, "AD": 1.5, "FTLD": 0.8, "DLB": 1.5, "VaD": 30}
 # The share of its volume that each kind of region loses at severity one.
 ATROPHY = {
     "SMC": {},
-    "AD": {"hippocampus": 0.28, "entorhinal": 0.28, "amygdala": 0.22, "precuneus": 0.16, "angular": 0.16, "middle_temporal": 0.14},
-    "FTLD": {"frontal": 0.2, "orbital": 0.2, "insula": 0.2, "temporal_pole": 0.32, "left_hippocampus": 0.2, "caudate": 0.15},
+    "AD": {
+        "hippocampus": 0.28,
+        "entorhinal": 0.28,
+        "amygdala": 0.22,
+        "precuneus": 0.16,
+        "angular": 0.16,
+        "middle_temporal": 0.14,
+    },
+    "FTLD": {
+        "frontal": 0.2,
+        "orbital": 0.2,
+        "insula": 0.2,
+        "temporal_pole": 0.32,
+        "left_hippocampus": 0.2,
+        "caudate": 0.15,
+    },
     "DLB": {"occipital": 0.14, "cuneus": 0.12, "putamen": 0.16, "basal_forebrain": 0.2, "hippocampus": 0.08},
     "VaD": {"thalamus": 0.12, "hippocampus": 0.1},
 }
@@ -59,6 +79,15 @@ def simulated_people(recipe: Mapping[str, Any]) -> list[Person]:
 def subject_rows(people: list[Person]) -> tuple[list[str], list[list[Any]]]:
     columns = ["participant_id", "t1", "flair", "diagnosis", "age", "sex", "field_strength", "abeta42", "ttau", "ptau"]
     return columns, [
-        [p.name, f"{p.name}_T1w.nii.gz", f"{p.name}_FLAIR.nii.gz", p.disease * p.labelled, p.age, "MF"[p.female], p.field_strength, *p.csf]
+        [
+            p.name,
+            f"{p.name}_T1w.nii.gz",
+            f"{p.name}_FLAIR.nii.gz",
+            p.disease * p.labelled,
+            p.age,
+            "MF"[p.female],
+            p.field_strength,
+            *p.csf,
+        ]
         for p in people
     ]

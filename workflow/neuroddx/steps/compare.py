@@ -44,15 +44,23 @@ def compare(path: Path, config: Config, columns: Columns) -> Results:
     for remark in found.remarks + [f"Left out {len(leaks)} columns, because {LEAK}."] * bool(leaks):
         say(remark)
     minutes = expected_core_minutes(study.settings, len(cohort), len(cohort.classes), len(cohort.features), 0)
-    say(f"{len(cohort)} rows, {len(cohort.features)} features, {len(study.splits)} splits: about {math.ceil(minutes)} core-minutes.")
+    say(
+        f"{len(cohort)} rows, {len(cohort.features)} features, {len(study.splits)} splits: about {math.ceil(minutes)} core-minutes."
+    )
     claim(root, "compare")
     try:
-        settings = {key: config[key] for key in ("label", "protocol")} | {"evaluation": study.settings, "columns": vars(columns), "remarks": found.remarks}
+        settings = {key: config[key] for key in ("label", "protocol")} | {
+            "evaluation": study.settings,
+            "columns": vars(columns),
+            "remarks": found.remarks,
+        }
         settings["table"] = {"file": path.name, "sha256": sha256([path])}
         folder = root / "work" / fingerprint([settings, __version__])
         remove(root / "report.html")
         _run_splits(study, folder)
-        results = results_of(study, {split: load(folder / f"{split}.pickle") for split in study.splits}, found.identities)
+        results = results_of(
+            study, {split: load(folder / f"{split}.pickle") for split in study.splits}, found.identities
+        )
         write_evaluation(root, results)
         write_json(root / "provenance" / "settings.json", settings)
         write_json(root / "provenance" / "versions.json", versions())

@@ -28,7 +28,9 @@ def main(step: str, threads: str, log: str, *arguments: str) -> int:
     try:
         importlib.import_module(f"neuroddx.steps.cohort.{step}").run(Path(), *arguments)
     except Exception as error:
-        print(f"{step}: {error if isinstance(error, InputError | OSError) else traceback.format_exc()}", file=sys.stderr)
+        print(
+            f"{step}: {error if isinstance(error, InputError | OSError) else traceback.format_exc()}", file=sys.stderr
+        )
         Path(log).write_text(traceback.format_exc(), encoding="utf-8")
         return 1
     Path(log).write_text(f"{step} finished\n")

@@ -31,7 +31,9 @@ def owner_only() -> Iterator[None]:
         os.umask(before)
 
 
-def save_model(folder: Path, model: Model, card: dict[str, Any], text: str, library: Callable[[int], tuple[Array, Array]] | None) -> None:
+def save_model(
+    folder: Path, model: Model, card: dict[str, Any], text: str, library: Callable[[int], tuple[Array, Array]] | None
+) -> None:
     """`library` gives each region's vectors and Gram matrix, in the order of the model's reference rows."""
     arrays: dict[str, Any] = {}
     with atomic(folder) as partial:
@@ -43,7 +45,9 @@ def save_model(folder: Path, model: Model, card: dict[str, Any], text: str, libr
                 vectors, gram = library(region)
                 np.savez(partial / "grading" / f"{region}.npz", vectors=vectors, gram=gram)
         write_text(partial / "README.md", text)
-        write_json(partial / CARD, {"format_version": FORMAT_VERSION, "id": sha256(partial / name for name in PARTS)} | card)
+        write_json(
+            partial / CARD, {"format_version": FORMAT_VERSION, "id": sha256(partial / name for name in PARTS)} | card
+        )
 
 
 @contextmanager

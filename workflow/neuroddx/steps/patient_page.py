@@ -19,4 +19,6 @@ def write_patient_page(context: Context, scan: Scan, diagnosis: Diagnosis | None
         )
     overlay = files["overlay"] if files["overlay"].exists() else None
     simulated = "simulate" in context.settings
-    write_text(files["page"], patient_page(scan.name, scan.row, scan.record, overlay, anatomy, diagnosis, simulated=simulated))
+    write_text(
+        files["page"], patient_page(scan.name, scan.row, scan.record, overlay, anatomy, diagnosis, simulated=simulated)
+    )

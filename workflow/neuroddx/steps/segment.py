@@ -24,7 +24,11 @@ def _others(root: Path, plan: Plan) -> list[Row]:
     """Scans segmented into this folder before stay in its tables, if they had the same atlases."""
     if not (root / layout.SUBJECTS).exists() or Context(root).atlases.maps_key != plan.atlases.maps_key:
         return []
-    return [row for row in read_json(root / layout.SUBJECTS) if row["key"] not in plan.jobs and ScanFiles(root, row["key"]).record("measure").exists()]
+    return [
+        row
+        for row in read_json(root / layout.SUBJECTS)
+        if row["key"] not in plan.jobs and ScanFiles(root, row["key"]).record("measure").exists()
+    ]
 
 
 def segment(config: Config, row: Row) -> Scan:

@@ -40,7 +40,10 @@ def run_step(step: str, files: ScanFiles, job: dict[str, Any]) -> Record:
         if record["status"] == "ok":
             importlib.import_module(f"neuroddx.steps.scan.{step}").run(files, job, record)
             record["files"][step] = [name for name in SCAN_STEPS[step] if files[name].exists()]
-            record["cost"][step] = {"seconds": round(time.monotonic() - start, 2), "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10}
+            record["cost"][step] = {
+                "seconds": round(time.monotonic() - start, 2),
+                "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10,
+            }
     except Exception as error:
         passing = isinstance(error, OSError | MemoryError | ImportError)
         reason = str(error) if isinstance(error, InputError) else f"{step} stopped with {type(error).__name__}: {error}"
@@ -73,8 +76,14 @@ def supervise(step: str, log: Path, key: str, job: str, tries_left: str) -> int:
         record = read_json(files.record(step))
     else:
         number = os.WTERMSIG(status) if os.WIFSIGNALED(status) else None
-        causes = {None: "could not write its result", signal.SIGALRM: f"took over {minutes} minutes", signal.SIGKILL: "was killed, most likely for lack of memory"}
-        record = _ended(first_record(), step, "interrupted", f"{step} {causes.get(number) or f'crashed with signal {number}'}")
+        causes = {
+            None: "could not write its result",
+            signal.SIGALRM: f"took over {minutes} minutes",
+            signal.SIGKILL: "was killed, most likely for lack of memory",
+        }
+        record = _ended(
+            first_record(), step, "interrupted", f"{step} {causes.get(number) or f'crashed with signal {number}'}"
+        )
         _clear(files, step)
     if record["status"] == "interrupted" and record["step"] == step and int(tries_left) > 0:
         print(f"{key}: {record['reason']}; trying again", file=sys.stderr)

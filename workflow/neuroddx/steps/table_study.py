@@ -59,7 +59,9 @@ def _encoded(table: Table, column: int) -> dict[str, Array] | str:
             return "they only number the rows"
         return {name: np.array(values)} if known.size and np.ptp(known) else "they are constant or empty"
     filled = sum(not is_missing(cell) for cell in cells)
-    if "mark" in problems[0].rpartition("'")[2] or (len(problems) < 0.2 * filled and len(set(values)) - len(problems) > 8):
+    if "mark" in problems[0].rpartition("'")[2] or (
+        len(problems) < 0.2 * filled and len(set(values)) - len(problems) > 8
+    ):
         raise InputError("\n".join(problems[:10]))
     levels = np.array(categories(cells))
     names = sorted(set(levels) - {""})
@@ -74,7 +76,13 @@ def _id_column(table: Table, columns: Columns) -> int | None:
     if _FREESURFER_ID.fullmatch(table.columns[0]):
         return 0
     usual = column_of(table, "participant_id")
-    return usual if usual is not None else next((k for k, name in enumerate(table.columns) if plain(name) in ("subid", "patientid", "ptid", "rid")), None)
+    return (
+        usual
+        if usual is not None
+        else next(
+            (k for k, name in enumerate(table.columns) if plain(name) in ("subid", "patientid", "ptid", "rid")), None
+        )
+    )
 
 
 def _covariate(table: Table, name: str, label: int) -> Array:
@@ -93,13 +101,20 @@ def table_study(table: Table, config: Config, columns: Columns) -> TableStudy:
     excluded = _matching(table, columns.exclude)
     for column in sorted(wanted - {label, identity, scanner}):
         name = table.columns[column]
-        found = "you excluded them" if column in excluded else LEAK if _OUR_GRADING.match(name) else _encoded(table, column)
+        found = (
+            "you excluded them" if column in excluded else LEAK if _OUR_GRADING.match(name) else _encoded(table, column)
+        )
         if isinstance(found, str):
             left_out.append((name, found))
         else:
             features |= found
     if not features:
-        raise InputError(f"{table.name} has no usable feature column" + "".join(f"; some are left out because {why}" for why in dict.fromkeys(why for _, why in left_out if why == LEAK)))
+        raise InputError(
+            f"{table.name} has no usable feature column"
+            + "".join(
+                f"; some are left out because {why}" for why in dict.fromkeys(why for _, why in left_out if why == LEAK)
+            )
+        )
     labels, ids = categories(table.cells(label)), table.cells(identity)
     people = [category_key(name).removeprefix("sub-") if name else f"\0{row}" for row, name in enumerate(ids)]
     problems, remarks = settle_classes(config, labels, people)

@@ -27,7 +27,9 @@ class DNNClassifier(Classifier):
     def _fit(self, x: Array, labels: Array) -> None:
         rng, counts = np.random.default_rng(self.random_state), np.bincount(labels)
         each = max(min(counts.min() // 4, len(x) // (6 * len(counts))), 1)
-        held = np.concatenate([rng.permutation(np.flatnonzero(labels == k))[: min(each, n - 1)] for k, n in enumerate(counts)])
+        held = np.concatenate(
+            [rng.permutation(np.flatnonzero(labels == k))[: min(each, n - 1)] for k, n in enumerate(counts)]
+        )
         train = np.setdiff1d(np.arange(len(x)), held)
         held = held if held.size else train
         weight = np.ones(len(x), np.float32)
@@ -37,7 +39,10 @@ class DNNClassifier(Classifier):
         for epoch in range(self.max_epochs):
             rows = rng.permutation(train)
             xs, ys, ws = x[rows], labels[rows], weight[rows] / self.batch_size
-            keep = [(rng.random((len(rows), n), np.float32) >= self.dropout) / np.float32(1 - self.dropout) for n in self.hidden]
+            keep = [
+                (rng.random((len(rows), n), np.float32) >= self.dropout) / np.float32(1 - self.dropout)
+                for n in self.hidden
+            ]
             total = 0.0
             for part in chunks(len(rows), self.batch_size):
                 loss, gradients = loss_and_gradients(layers, xs[part], ys[part], ws[part], [k[part] for k in keep])

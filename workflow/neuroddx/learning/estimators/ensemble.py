@@ -42,7 +42,9 @@ def new_parts(seed: int | None) -> dict[str, Classifier]:
 
 def _opinions(parts: dict[str, Classifier], selected: Array, x: Array, classes: int) -> Array:
     """Centred log probabilities, shaped (rows, classes, parts); a class that a part never saw gets the floor."""
-    said = [all_classes(part, x[:, selected] if name.startswith("sparse") else x, classes) for name, part in parts.items()]
+    said = [
+        all_classes(part, x[:, selected] if name.startswith("sparse") else x, classes) for name, part in parts.items()
+    ]
     logs = np.log(np.stack(said, axis=-1) + P["floor"])
     return logs - logs.mean(axis=1, keepdims=True)
 
@@ -62,10 +64,14 @@ def _pool(opinions: Array, labels: Array) -> tuple[Array, Array]:
         error = (said - truth) * weight[:, None]
         loss = -weight @ np.log(said[np.arange(rows), labels] + 1e-12)
         loss += (P["tie"] * uneven @ uneven + P["bias"] * offset @ offset + heat**2) / 2
-        return loss, np.r_[np.tensordot(error, scaled, 2) + P["tie"] * uneven + heat, error.sum(axis=0) + P["bias"] * offset]
+        return loss, np.r_[
+            np.tensordot(error, scaled, 2) + P["tie"] * uneven + heat, error.sum(axis=0) + P["bias"] * offset
+        ]
 
     bounds = [(0.01, None)] * parts + [(None, None)] * classes
-    theta = minimize(cost, np.r_[np.full(parts, 1 / parts), np.zeros(classes)], jac=True, bounds=bounds, method="L-BFGS-B").x
+    theta = minimize(
+        cost, np.r_[np.full(parts, 1 / parts), np.zeros(classes)], jac=True, bounds=bounds, method="L-BFGS-B"
+    ).x
     return theta[:parts] / spread, theta[parts:]
 
 
@@ -76,13 +82,20 @@ class EnsembleClassifier(Classifier):
     """
 
     def __init__(
-        self, *, priors: str | Sequence[float] = "equal", cv: int = 3, strength: float = 1.0, random_state: int | None = None
+        self,
+        *,
+        priors: str | Sequence[float] = "equal",
+        cv: int = 3,
+        strength: float = 1.0,
+        random_state: int | None = None,
     ) -> None:
         self.priors, self.cv, self.strength, self.random_state = priors, cv, strength, random_state
 
     def _fit_parts(self, x: Array, labels: Array) -> tuple[dict[str, Classifier], Array]:
         selected, parts = select(x, labels, self.strength), new_parts(self.random_state)
-        return {n: part.fit(x[:, selected] if n.startswith("sparse") else x, labels) for n, part in parts.items()}, selected
+        return {
+            n: part.fit(x[:, selected] if n.startswith("sparse") else x, labels) for n, part in parts.items()
+        }, selected
 
     def fit(self, X: Any, y: Any, trials: Sequence[Trial] | None = None) -> Self:
         """Pass `trials` when the features were themselves learned from the labels, as gradings are."""
@@ -90,12 +103,20 @@ class EnsembleClassifier(Classifier):
         rows, classes = np.arange(len(x)), len(self.classes_)
         if trials is None:
             folds = inner_folds(labels, rows, rows, self.cv, self.random_state or 0)
-            trials = [Trial(x[f.train], self.classes_[labels[f.train]], x[f.test], self.classes_[labels[f.test]]) for f in folds]
+            trials = [
+                Trial(x[f.train], self.classes_[labels[f.train]], x[f.test], self.classes_[labels[f.test]])
+                for f in folds
+            ]
         self.parts_, self.selected_ = self._fit_parts(x, labels)
         self.weights_, offset = np.full(len(self.parts_), 1 / len(self.parts_)), np.zeros(classes)
         if trials:
-            held = [_opinions(*self._fit_parts(t.x, self.classes_.searchsorted(t.labels)), t.held_x, classes) for t in trials]
-            self.weights_, offset = _pool(np.concatenate(held), self.classes_.searchsorted(np.concatenate([t.held_labels for t in trials])))
+            held = [
+                _opinions(*self._fit_parts(t.x, self.classes_.searchsorted(t.labels)), t.held_x, classes)
+                for t in trials
+            ]
+            self.weights_, offset = _pool(
+                np.concatenate(held), self.classes_.searchsorted(np.concatenate([t.held_labels for t in trials]))
+            )
         named = {"equal": np.ones(classes), "observed": np.bincount(labels)}
         self.offset_ = offset + np.log(named[self.priors] if isinstance(self.priors, str) else np.asarray(self.priors))
         return self

@@ -20,9 +20,13 @@ class McKNNClassifier(Classifier):
 
     def _fit(self, x: Array, labels: Array) -> None:
         self.members_ = np.eye(len(self.classes_))[labels]
-        self.index_ = NearestNeighbors(n_neighbors=min(self.n_neighbors, len(x) - 1), algorithm="brute").fit(x.astype(float))
+        self.index_ = NearestNeighbors(n_neighbors=min(self.n_neighbors, len(x) - 1), algorithm="brute").fit(
+            x.astype(float)
+        )
         seen = self.members_.T @ self.members_[self.index_.kneighbors(return_distance=False)].sum(axis=1) + 1
         self.log_likelihood_ = np.log(seen / seen.sum(axis=1, keepdims=True))
 
     def _probabilities(self, x: Array) -> Array:
-        return softmax(self.members_[self.index_.kneighbors(x, return_distance=False)].sum(axis=1) @ self.log_likelihood_.T)
+        return softmax(
+            self.members_[self.index_.kneighbors(x, return_distance=False)].sum(axis=1) @ self.log_likelihood_.T
+        )

@@ -23,8 +23,15 @@ class RUSBoostClassifier(Classifier):
     `max_features`, each tree sees that many columns, drawn at random.
     """
 
-    def __init__(self, *, n_estimators: int = 500, max_depth: int = 4, max_features: int = 1000, random_state: int | None = None) -> None:
-        self.n_estimators, self.max_depth, self.max_features, self.random_state = n_estimators, max_depth, max_features, random_state
+    def __init__(
+        self, *, n_estimators: int = 500, max_depth: int = 4, max_features: int = 1000, random_state: int | None = None
+    ) -> None:
+        self.n_estimators, self.max_depth, self.max_features, self.random_state = (
+            n_estimators,
+            max_depth,
+            max_features,
+            random_state,
+        )
 
     def _fit(self, x: Array, labels: Array) -> None:
         rng, counts = np.random.default_rng(self.random_state), np.bincount(labels)
@@ -40,7 +47,9 @@ class RUSBoostClassifier(Classifier):
         for k in range(self.n_estimators):
             chosen = np.zeros(len(x), np.uint8)
             chosen[np.argsort(labels + rng.random(len(x)))[firsts]] = 1
-            seen = rng.permutation(len(columns))[: self.max_features]  # the order breaks ties, which small samples are full of
+            seen = rng.permutation(len(columns))[
+                : self.max_features
+            ]  # the order breaks ties, which small samples are full of
             weight = mislabel.sum(axis=1) * chosen
             trees.keep_sorted(order, seen, chosen, sample)
             tree = self.feature_[k], self.threshold_[k], self.shares_[k]

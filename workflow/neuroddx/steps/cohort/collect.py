@@ -25,7 +25,9 @@ def check_losses(context: Context) -> None:
     tried = [scan for scan in context.scans if not scan.row.get("exclude")]
     lost, limit = len(tried) - len(context.usable), context.settings["max_failed_share"]
     if lost > limit * len(tried) + 1e-9 or not context.usable:
-        raise InputError(f"{lost} of {len(tried)} scans failed, which is over max_failed_share ({limit:.0%}); see {layout.QC_TABLE}")
+        raise InputError(
+            f"{lost} of {len(tried)} scans failed, which is over max_failed_share ({limit:.0%}); see {layout.QC_TABLE}"
+        )
     if gone := {scan.row["label"] for scan in tried} - {scan.row["label"] for scan in context.usable} - {""}:
         raise InputError(f"every scan of {', '.join(sorted(gone))} failed; see {layout.QC_TABLE}")
 
@@ -37,4 +39,7 @@ def run(root: Path) -> None:
     settings, scans = context.settings, context.usable
     cohort = cohort_of(scans, sorted({scan.row["label"] for scan in scans} - {""}), settings)
     regions = graded_regions(context.maps, [scan.files for scan in scans])
-    save(root / layout.STUDY, Study(cohort, settings["evaluation"], regions, settings["classes"].get("vascular"), (MODEL, SHAREABLE)))
+    save(
+        root / layout.STUDY,
+        Study(cohort, settings["evaluation"], regions, settings["classes"].get("vascular"), (MODEL, SHAREABLE)),
+    )

@@ -64,7 +64,10 @@ class Context:
         """Every row of the subject table, in its order."""
         excluded = first_record() | {"status": "failed", "reason": EXCLUDED}
         pairs = [(row, ScanFiles(self.root, row["key"])) for row in read_json(self.root / layout.SUBJECTS)]
-        return [Scan(row, files, excluded if row.get("exclude") else read_json(files.record("measure"))) for row, files in pairs]
+        return [
+            Scan(row, files, excluded if row.get("exclude") else read_json(files.record("measure")))
+            for row, files in pairs
+        ]
 
     @property
     def usable(self) -> list[Scan]:

@@ -32,7 +32,10 @@ def region_vectors(maps: "Maps", regions: Sequence[GradedRegion], scans: Sequenc
         absent = read_json(files.record("measure"))["absent"]
         images = {m: read_stored(files[f"mni_{m}"]).data.ravel() for m in maps.graded if files[f"mni_{m}"].exists()}
         voxels = [maps.graded[r.modality][r.name] for r in regions]
-        return [np.zeros(len(v), np.uint8) if r.name in absent[r.modality] else images[r.modality][v] for r, v in zip(regions, voxels, strict=True)]
+        return [
+            np.zeros(len(v), np.uint8) if r.name in absent[r.modality] else images[r.modality][v]
+            for r, v in zip(regions, voxels, strict=True)
+        ]
 
     for batch in chunks(len(scans), 64):
         yield [np.stack(rows) for rows in zip(*thread_map(one, scans[batch]), strict=True)]
@@ -56,4 +59,7 @@ def run(root: Path) -> None:
             for k, vectors in enumerate(batch):
                 with (folder / f"{k}.bytes").open("ab") as stream:
                     stream.write(vectors.tobytes())
-        thread_map(lambda k: np.save(folder / f"{k}.npy", inner_products(stored_vectors(folder, k, len(scans)))), range(len(regions)))
+        thread_map(
+            lambda k: np.save(folder / f"{k}.npy", inner_products(stored_vectors(folder, k, len(scans)))),
+            range(len(regions)),
+        )

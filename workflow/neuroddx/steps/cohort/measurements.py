@@ -15,12 +15,19 @@ def _measured(scan: Scan) -> dict[Feature, float | None]:
     record, row = scan.record, scan.row
     found = {Feature(f"{name}_ml", "volumes", name, "t1"): value for name, value in record["volumes"].items()}
     found |= {Feature(f"lampe_{name}", "lampe", "", "t1"): value for name, value in record.get("lampe", {}).items()}
-    found |= {Feature(f"lesion_{name}_ml", "lesions", name * (name != "total"), "flair"): value for name, value in record.get("lesions", {}).items()}
-    found |= {Feature(name, "age" if name == "age" else "csf"): row[name] for name in (*CSF_COLUMNS, "age") if name in row}
+    found |= {
+        Feature(f"lesion_{name}_ml", "lesions", name * (name != "total"), "flair"): value
+        for name, value in record.get("lesions", {}).items()
+    }
+    found |= {
+        Feature(name, "age" if name == "age" else "csf"): row[name] for name in (*CSF_COLUMNS, "age") if name in row
+    }
     return found | {Feature(name, "cognitive"): value for name, value in row["cognitive"].items()}
 
 
-def cohort_of(scans: Sequence[Scan], classes: Sequence[str], settings: Mapping[str, Any], features: Sequence[Feature] = ()) -> Cohort:
+def cohort_of(
+    scans: Sequence[Scan], classes: Sequence[str], settings: Mapping[str, Any], features: Sequence[Feature] = ()
+) -> Cohort:
     """With `features`, exactly those columns; otherwise all that any scan has and the settings allow."""
     measured = [_measured(scan) for scan in scans]
     if not features:

@@ -32,7 +32,9 @@ def _with_people(context: Context, model: Model, patients: Cohort, scans: Sequen
     key = context.root / layout.MODEL_KEY
     known = [""] * len(model.reference) if "model" in context.settings else read_table(key).cells(1)
     _, person = np.unique([*known, *(scan.row["participant_id"] for scan in scans)], return_inverse=True)
-    return replace(model, reference=replace(model.reference, person=person[: len(known)])), replace(patients, person=person[len(known) :])
+    return replace(model, reference=replace(model.reference, person=person[: len(known)])), replace(
+        patients, person=person[len(known) :]
+    )
 
 
 def _readings(context: Context, folder: Path, model: Model, scans: Sequence[Scan]) -> Iterator[tuple[Reading, Cohort]]:
@@ -60,11 +62,20 @@ def run(root: Path) -> None:
             cells[usable[row].files.key] = _cells(model, said, allowed, usable[row].record["flags"], "cross-validation")
     patients = [scan for scan in context.usable if not scan.row["label"]]
     for scan, (reading, patient) in zip(patients, _readings(context, folder, model, patients), strict=True):
-        cells[scan.files.key] = _cells(model, reading.probabilities, reading.plausible, [*scan.record["flags"], *reading.warnings], "model")
+        cells[scan.files.key] = _cells(
+            model, reading.probabilities, reading.plausible, [*scan.record["flags"], *reading.warnings], "model"
+        )
         write_patient_page(context, scan, Diagnosis(model, card, reading, patient))
     for scan in context.scans:
         if not scan.usable and not scan.row["label"] and not scan.row.get("exclude"):
             write_patient_page(context, scan, None)
     nothing = [None] * (len(model.classes) + 2)
-    rows = ([*context.identity(s), *cells.get(s.files.key, [*nothing, f"no diagnosis: {s.reason}", None])] for s in context.scans)
-    write_table(root / "predictions.tsv", [*context.id_columns, "predicted", *(f"p_{name}" for name in model.classes), "plausible", "warnings", "source"], rows)
+    rows = (
+        [*context.identity(s), *cells.get(s.files.key, [*nothing, f"no diagnosis: {s.reason}", None])]
+        for s in context.scans
+    )
+    write_table(
+        root / "predictions.tsv",
+        [*context.id_columns, "predicted", *(f"p_{name}" for name in model.classes), "plausible", "warnings", "source"],
+        rows,
+    )

@@ -18,9 +18,18 @@ from neuroddx.steps.cohort.train import exported_values
 def run(root: Path) -> None:
     context, study, results = Context(root), load(root / layout.STUDY), load(root / layout.SUMMARY)
     values, maps = exported_values(study, load(root / layout.split_file(FULL, "graded"))[0]), context.maps
-    space = brain_figures.Space(maps.t1, {"t1": maps.labels, "flair": maps.white}, {"t1": maps.regions.names, "flair": maps.parcels.names})
+    space = brain_figures.Space(
+        maps.t1, {"t1": maps.labels, "flair": maps.white}, {"t1": maps.regions.names, "flair": maps.parcels.names}
+    )
     scans = pd.DataFrame(
-        {"name": s.name, "label": s.row["label"], "status": s.status, "reason": s.reason, "margin": s.record["qc"].get("margin"), "overlay": s.files["overlay"] if s.files["overlay"].exists() and "margin" in s.record["qc"] else None}
+        {
+            "name": s.name,
+            "label": s.row["label"],
+            "status": s.status,
+            "reason": s.reason,
+            "margin": s.record["qc"].get("margin"),
+            "overlay": s.files["overlay"] if s.files["overlay"].exists() and "margin" in s.record["qc"] else None,
+        }
         for s in context.scans
     )
     importance = results.tables.get("region_importance")
@@ -29,7 +38,9 @@ def run(root: Path) -> None:
     figures += [] if importance is None else [brain_figures.importance_map(importance, space)]
     with atomic(root / "figures") as folder:
         pictures = save_figures(figures, folder, "Simulated data" * ("simulate" in context.settings))
-        for modality, image in ({} if importance is None else brain_figures.importance_images(importance, space)).items():
+        for modality, image in (
+            {} if importance is None else brain_figures.importance_images(importance, space)
+        ).items():
             write_image(folder / f"importance_{modality}.nii.gz", image, space="mni")
     imaging = Imaging(scans, read_json(root / "provenance" / "versions.json"))
     write_text(root / "report.html", cohort_page(study, results, context.settings, pictures, imaging))

@@ -8,4 +8,7 @@ from neuroddx.learning.study import select_features
 
 
 def run(root: Path, split: str) -> None:
-    save(root / split_file(split, "selected"), select_features(load(root / STUDY), split, load(root / split_file(split, "graded"))))
+    save(
+        root / split_file(split, "selected"),
+        select_features(load(root / STUDY), split, load(root / split_file(split, "graded"))),
+    )

@@ -27,9 +27,23 @@ def run(root: Path) -> None:
         for suffix, image in (("T1w", head.t1), ("FLAIR", head.flair), ("dseg", labels), ("lesions", head.lesions)):
             write_image(folder / f"{person.name}_{suffix}.nii.gz", image)
         volumes = np.bincount(head.labels.data.ravel(), minlength=len(regions) + 1)[1:] * labels.grid.voxel_ml
-        return [person.name, person.disease, person.severity[person.disease], head.lesions.volume_ml, head.intracranial.volume_ml, *volumes]
+        return [
+            person.name,
+            person.disease,
+            person.severity[person.disease],
+            head.lesions.volume_ml,
+            head.intracranial.volume_ml,
+            *volumes,
+        ]
 
     truth = thread_map(tracked(one, len(people), "Simulating heads"), people)
     write_table(folder / "participants.tsv", *subject_rows(people))
-    columns = ["participant_id", "simulated_disease", "severity", "lesion_ml", "icv_ml", *(f"{name}_ml" for name in regions.names)]
+    columns = [
+        "participant_id",
+        "simulated_disease",
+        "severity",
+        "lesion_ml",
+        "icv_ml",
+        *(f"{name}_ml" for name in regions.names),
+    ]
     write_table(folder / "truth.tsv", columns, truth)

@@ -20,6 +20,8 @@ def write_evaluation(root: Path, results: Results) -> None:
 def run(root: Path) -> None:
     context, study = Context(root), load(root / layout.STUDY)
     identities = pd.DataFrame(map(context.identity, context.usable), columns=context.id_columns)
-    results = results_of(study, {split: load(root / layout.split_file(split, "outcome")) for split in study.splits}, identities)
+    results = results_of(
+        study, {split: load(root / layout.split_file(split, "outcome")) for split in study.splits}, identities
+    )
     write_evaluation(root, results)
     save(root / layout.SUMMARY, results)

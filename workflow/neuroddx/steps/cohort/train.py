@@ -31,10 +31,19 @@ def exported_values(study: Study, full: Prepared) -> Array:
 def _write_features(context: Context, study: Study, full: Prepared) -> None:
     values, folder = exported_values(study, full), context.root / "features"
     graded = np.array([feature.group == "grading" for feature in study.features])
-    write_json(folder / "features.json", {f.name: asdict(f) | {"used_labels": f.group == "grading"} for f in study.features})
+    write_json(
+        folder / "features.json", {f.name: asdict(f) | {"used_labels": f.group == "grading"} for f in study.features}
+    )
     for name, columns, label in (("grading", graded, []), ("features", graded | True, [context.settings["label"]])):
-        rows = ([*context.identity(s), *[s.row["label"] or None] * len(label), *row] for s, row in zip(context.usable, values[:, columns].tolist(), strict=True))
-        write_table(folder / f"{name}.tsv", [*context.id_columns, *label, *(f.name for f, used in zip(study.features, columns, strict=True) if used)], rows)
+        rows = (
+            [*context.identity(s), *[s.row["label"] or None] * len(label), *row]
+            for s, row in zip(context.usable, values[:, columns].tolist(), strict=True)
+        )
+        write_table(
+            folder / f"{name}.tsv",
+            [*context.id_columns, *label, *(f.name for f, used in zip(study.features, columns, strict=True) if used)],
+            rows,
+        )
 
 
 def _card(context: Context, model: Model, experiment: Experiment, results: Results) -> dict[str, Any]:
@@ -54,7 +63,9 @@ def _card(context: Context, model: Model, experiment: Experiment, results: Resul
         "people": dict(zip(model.classes, model.people.tolist(), strict=True)),
         "holds_patient_data": model.reference is not None,
         "evaluation": settings["evaluation"],
-        "cross_validation": {row.metric: {"mean": row.mean, "ci_low": row.ci_low, "ci_high": row.ci_high} for row in own.itertuples()},
+        "cross_validation": {
+            row.metric: {"mean": row.mean, "ci_low": row.ci_low, "ci_high": row.ci_high} for row in own.itertuples()
+        },
     }
 
 
@@ -67,7 +78,11 @@ def _save_private(context: Context, model: Model, card: dict[str, Any], rows: Ar
     rows, reference = rows[order], model.reference.take(order)
     reference = replace(reference, person=np.arange(len(rows)))
     with owner_only():
-        write_table(context.root / layout.MODEL_KEY, ["pseudonym", *context.id_columns], ([n, *context.identity(scans[r])] for n, r in zip(names[order], rows, strict=True)))
+        write_table(
+            context.root / layout.MODEL_KEY,
+            ["pseudonym", *context.id_columns],
+            ([n, *context.identity(scans[r])] for n, r in zip(names[order], rows, strict=True)),
+        )
         save_model(
             context.root / "model", replace(model, reference=reference), card | {"pseudonyms": names[order].tolist()}, model_card(card, model),
             lambda k: (stored_vectors(grams, k, len(scans))[rows], stored_gram(grams, k)[np.ix_(rows, rows)]),
@@ -79,7 +94,9 @@ def run(root: Path) -> None:
     prepared = load(root / layout.split_file(FULL, "graded"))
     for experiment in (SHAREABLE, MODEL):
         track = results.tracks[experiment]
-        model = train(study, experiment, prepared, context.settings["classes"].get("control"), track.thresholds, track.accuracy)
+        model = train(
+            study, experiment, prepared, context.settings["classes"].get("control"), track.thresholds, track.accuracy
+        )
         card = _card(context, model, experiment, results)
         if experiment == MODEL:
             _save_private(context, model, card, prepared[0].fold.train)

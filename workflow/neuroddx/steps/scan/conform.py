@@ -32,7 +32,9 @@ def read_input(files: ScanFiles, job: Job, column: str, record: Record) -> Image
 
 def _flair(files: ScanFiles, job: Job, found: Conformed, record: Record) -> Image | None:
     """A FLAIR that cannot be used costs the subject only its FLAIR features."""
-    head = resample(common().finder.surroundings, found.t1.grid.with_spacing(4.0), Warp(np.linalg.inv(found.template_to_subject)))
+    head = resample(
+        common().finder.surroundings, found.t1.grid.with_spacing(4.0), Warp(np.linalg.inv(found.template_to_subject))
+    )
     if found.stripped:
         head = resample(found.t1.like(found.t1.data > 0), head.grid)
     try:
@@ -55,5 +57,7 @@ def run(files: ScanFiles, job: Job, record: Record) -> None:
     record |= {"template_to_subject": found.template_to_subject.tolist(), "stripped": found.stripped}
     record["qc"]["head_match"] = found.match
     if scan.grid.spacing_mm.max() > 3.1:
-        record["flags"].append(f"the T1 has {scan.grid.spacing_mm.max():.1f} mm slices, so small regions are unreliable")
+        record["flags"].append(
+            f"the T1 has {scan.grid.spacing_mm.max():.1f} mm slices, so small regions are unreliable"
+        )
     save(files.conformed, {"t1": found.t1, "flair": _flair(files, job, found, record) if job["flair"] else None})

@@ -16,11 +16,19 @@ from neuroddx.steps.scan.stored import Job, brain_only, native_grid, read_alignm
 
 def run(files: ScanFiles, job: Job, record: Record) -> None:
     library: Library = load(prepared_path(job["library"]))
-    found, regions = segment(brain_only(files), read_alignment(files, record), common().template, library), library.regions
+    found, regions = (
+        segment(brain_only(files), read_alignment(files, record), common().template, library),
+        library.regions,
+    )
     native = resample(found.labels, native_grid(record))
     write_image(files["labels"], found.labels.like(regions.decode(found.labels.data)))
     write_image(files["dseg"], native.like(regions.decode(native.data)))
     write_table(files["dseg_table"], ["index", "name"], zip(regions.numbers, regions.names, strict=True))
     counts = np.bincount(native.data[native.data > 0], minlength=len(regions) + 1)[1:]
     record["volumes"] = dict(zip(regions.names, (counts * native.grid.voxel_ml).tolist(), strict=True))
-    record["qc"] |= {"atlas_match": found.match, "label_agreement": found.agreement, "contrast": found.contrast, "noise": found.noise}
+    record["qc"] |= {
+        "atlas_match": found.match,
+        "label_agreement": found.agreement,
+        "contrast": found.contrast,
+        "noise": found.noise,
+    }

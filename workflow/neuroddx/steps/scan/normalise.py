@@ -22,4 +22,6 @@ def run(files: ScanFiles, job: Job, record: Record) -> None:
             inside = brain.data > 0
             scaled = nyul(brain, inside, T1_STANDARD) if name == "t1" else nyul_flair(brain, inside)
             moved = resample(brain.like(scaled.data.clip(0) * inside), grid, warp)
-            write_image(files[f"mni_{name}"], moved.like(to_bytes(moved.data / span)), step=span * BRIGHTEST / 255, space="mni")
+            write_image(
+                files[f"mni_{name}"], moved.like(to_bytes(moved.data / span)), step=span * BRIGHTEST / 255, space="mni"
+            )

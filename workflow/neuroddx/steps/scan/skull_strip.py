@@ -19,7 +19,9 @@ from neuroddx.steps.scan.stored import BRAIN, INTRACRANIAL, Job, native_grid, re
 def _given(files: ScanFiles, job: Job, record: Record) -> Image:
     mask, native = read_input(files, job, "brain_mask", record), native_grid(record)
     record["notes"].append("the brain mask was given")
-    return Image(mask.data > 0.5 * min(np.nanmax(mask.data), 1), native.affine if mask.grid.matches(native) else mask.affine)
+    return Image(
+        mask.data > 0.5 * min(np.nanmax(mask.data), 1), native.affine if mask.grid.matches(native) else mask.affine
+    )
 
 
 def run(files: ScanFiles, job: Job, record: Record) -> None:
@@ -29,7 +31,10 @@ def run(files: ScanFiles, job: Job, record: Record) -> None:
         record["notes"].append("already stripped, so intracranial volume is unknown")
     else:
         masks = strip_skull(t1, np.array(record["template_to_subject"]), common().heads)
-        brain, intracranial = masks.brain if job["stripper"] == "atlas" else strip_outside(t1, job["stripper"]), masks.intracranial
+        brain, intracranial = (
+            masks.brain if job["stripper"] == "atlas" else strip_outside(t1, job["stripper"]),
+            masks.intracranial,
+        )
         record["qc"] |= {"strip_agreement": masks.agreement, "strip_match": masks.match}
     brain = _given(files, job, record) if job["brain_mask"] else brain
     working = resample(brain, t1.grid)
@@ -37,8 +42,12 @@ def run(files: ScanFiles, job: Job, record: Record) -> None:
         raise InputError(f"the brain mask covers only {working.volume_ml:.0f} ml of the T1")
     if intracranial and np.mean(~intracranial.data[working.data]) > 0.08:
         intracranial = None
-        record["flags"].append("the brain mask reaches well past the skull that was found, so intracranial volume is unknown")
-    levels = np.where(working.data, np.uint8(BRAIN), np.uint8(INTRACRANIAL) * intracranial.data if intracranial else np.uint8(0))
+        record["flags"].append(
+            "the brain mask reaches well past the skull that was found, so intracranial volume is unknown"
+        )
+    levels = np.where(
+        working.data, np.uint8(BRAIN), np.uint8(INTRACRANIAL) * intracranial.data if intracranial else np.uint8(0)
+    )
     write_image(files["masks"], t1.like(levels))
     write_image(files["brain_mask"], resample(brain, native))
     record["qc"]["brain_ml"], record["icv_ml"] = working.volume_ml, None
