@@ -197,7 +197,7 @@ def grading():
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         gram, barred = vectors @ vectors.T, np.eye(len(vectors), dtype=bool)
         elastic_net(gram, gram, barred, 0.2, 0.3)
-        weights, seconds = timed(lambda: elastic_net(gram, gram, barred, 0.2, 0.3))  # noqa: B023
+        weights, seconds = timed(lambda: elastic_net(gram, gram, barred, 0.2, 0.3))
         ours += seconds
         for row, others in enumerate(~barred):
             l1, x, small = (
@@ -242,7 +242,7 @@ def tenfold_size():
     for times in (1, 3, 10):
         simulated = vector_cohort({name: count * times for name, count in TONG_COUNTS.items()}, (14, 13))
         study = Study(simulated.cohort, config("tong2017")["evaluation"], simulated.regions, "VaD")
-        seconds = timed(lambda: grade(study, simulated.gram, regress(study, [study.outer_fold("r1f1")])))[1]  # noqa: B023
+        seconds = timed(lambda: grade(study, simulated.gram, regress(study, [study.outer_fold("r1f1")])))[1]
         rows.append({"subjects": 500 * times, "CPU s": seconds, "peak GB": _peak_gb()})
     show("Gram matrices and grading of one fold, 27 regions", rows, 1)
 
@@ -252,7 +252,7 @@ def protocols():
     cases = {name: simulated_study(vector_cohort(), name) for name in ("standard", "tong2017")}
     rows = []
     for name, (study, grams) in (cases | {"lampe2022": (study_of(lampe_like(), config("lampe2022")), None)}).items():
-        seconds = timed(lambda: run_split(study, "r1f1", grams))[1]  # noqa: B023
+        seconds = timed(lambda: run_split(study, "r1f1", grams))[1]
         rows.append(
             {
                 "protocol": name,

@@ -231,7 +231,7 @@ def fusion():
         )
         warped = Warped(to_bytes(images), maps.astype(np.uint8), 0)
         for _ in range(2):  # the first loads the kernels
-            (ours, _), seconds = timed(lambda: fuse(t1, mask, warped, REGIONS, prepared.corrector))  # noqa: B023
+            (ours, _), seconds = timed(lambda: fuse(t1, mask, warped, REGIONS, prepared.corrector))
         theirs, their_seconds = peer("jlf", folder)
         inner = np.s_[:, 4:-4]
         used = [code for code in SCORED if np.count_nonzero(truth[inner] == code) >= 100]

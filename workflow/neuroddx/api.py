@@ -39,8 +39,9 @@ def segment(
 
 
 def compare(
-    table: Where, label: str, out: Where, *, id: str | None = None, features: Sequence[str] = (), exclude: Sequence[str] = (),
-    scanner: str | None = None, protocol: str | None = None, evaluation: Mapping[str, Any] | None = None,
+    table: Where, label: str, out: Where, *, id: str | None = None, features: Sequence[str] = (),
+    exclude: Sequence[str] = (), scanner: str | None = None, protocol: str | None = None,
+    evaluation: Mapping[str, Any] | None = None,
 ) -> "Results":  # fmt: skip
     """Compare classifiers on a table. `evaluation` takes that section of the config."""
     from neuroddx.steps import compare as step

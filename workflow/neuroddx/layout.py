@@ -7,7 +7,7 @@ SETTINGS, SUBJECTS, SCANS = "provenance/settings.json", "provenance/subjects.jso
 SIMULATION, MODEL_KEY = "provenance/simulation.json", "provenance/model_key.tsv"
 STUDY, SUMMARY, GRAMS = "work/study.pickle", "work/summary.pickle", "work/grams"
 QC_TABLE, VOLUMES = "qc/subjects.tsv", "features/volumes.tsv"
-OUTDATED = "outdated"
+OUTDATED, WARM_SOCKET = "outdated", "work/warm.sock"
 # What follows from the diagnoses.
 COHORT_RESULTS = (
     "report.html", "figures", "evaluation", "model", "model-shareable", "predictions.tsv", MODEL_KEY,

@@ -5,7 +5,7 @@ sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
 
 from neuroddx.errors import InputError
 from neuroddx.layout import SCAN_STEPS, record
-from neuroddx.planning.launch import RETRIES, plan_workflow, step_function
+from neuroddx.planning.launch import RETRIES, calm, plan_workflow, start_warm_process, step_function
 
 try:
     plan = plan_workflow(
@@ -23,6 +23,13 @@ IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deploymen
 SCAN_THREADS = lambda wildcards: max(1, min(8, workflow.cores // max(len(plan.jobs), 1)))
 
 shell.prefix(step_function(IN_CONDA).replace("{", "{{").replace("}", "}}"))
+if workflow.output_settings.quiet:
+    logger.addFilter(calm())
+
+
+onstart:
+    if workflow.is_main_process and workflow.local_exec and not IN_CONDA:
+        start_warm_process()
 
 
 wildcard_constraints:

@@ -8,18 +8,18 @@ rule conform:
         image=temp("work/conformed/{scan}.pickle"),
     log:
         "logs/{scan}/conform.log",
-    params:
-        job=job("conform"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(2000),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("conform"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
@@ -34,18 +34,18 @@ rule bias_correct:
         record("bias_correct"),
     log:
         "logs/{scan}/bias_correct.log",
-    params:
-        job=job("bias_correct"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(1200),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("bias_correct"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
@@ -59,18 +59,18 @@ rule skull_strip:
         record("skull_strip"),
     log:
         "logs/{scan}/skull_strip.log",
-    params:
-        job=job("skull_strip"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(1500),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("skull_strip"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
@@ -84,18 +84,18 @@ rule register:
         record("register"),
     log:
         "logs/{scan}/register.log",
-    params:
-        job=job("register"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(1000),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("register"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
@@ -109,18 +109,18 @@ rule normalise:
         record("normalise"),
     log:
         "logs/{scan}/normalise.log",
-    params:
-        job=job("normalise"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(1200),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("normalise"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
@@ -135,18 +135,18 @@ rule fuse_labels:
         record("fuse_labels"),
     log:
         "logs/{scan}/fuse_labels.log",
-    params:
-        job=job("fuse_labels"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(3000),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("fuse_labels"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
@@ -160,18 +160,18 @@ rule parcellate_wm:
         record("parcellate_wm"),
     log:
         "logs/{scan}/parcellate_wm.log",
-    params:
-        job=job("parcellate_wm"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(1200),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("parcellate_wm"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
@@ -186,17 +186,17 @@ rule measure:
         record("measure"),
     log:
         "logs/{scan}/measure.log",
-    params:
-        job=job("measure"),
+    retries: RETRIES
     group:
         "subject"
+    conda:
+        ENVIRONMENT
     threads: SCAN_THREADS
-    retries: RETRIES
     resources:
         mem_mb=memory(1500),
         runtime=plan.step_minutes,
         tries_left=tries_left,
-    conda:
-        ENVIRONMENT
+    params:
+        job=job("measure"),
     shell:
         "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"

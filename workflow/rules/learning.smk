@@ -6,16 +6,16 @@ rule scanner_regression:
         temp("work/splits/{split}/regressed.pickle"),
     log:
         "logs/scanner_regression/{split}.log",
-    params:
-        version=plan.version,
+    retries: RETRIES
     group:
         "split"
-    retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log} {wildcards.split}"
 
@@ -30,16 +30,16 @@ rule grade:
         "work/splits/{split}/graded.pickle",
     log:
         "logs/grade/{split}.log",
-    params:
-        version=plan.version,
+    retries: RETRIES
     group:
         "split"
-    retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log} {wildcards.split}"
 
@@ -53,16 +53,16 @@ rule select_features:
         temp("work/splits/{split}/selected.pickle"),
     log:
         "logs/select_features/{split}.log",
-    params:
-        version=plan.version,
+    retries: RETRIES
     group:
         "split"
-    retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log} {wildcards.split}"
 
@@ -77,16 +77,16 @@ rule evaluate:
         "work/splits/{split}/outcome.pickle",
     log:
         "logs/evaluate/{split}.log",
-    params:
-        version=plan.version,
+    retries: RETRIES
     group:
         "split"
-    retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log} {wildcards.split}"
 
@@ -101,14 +101,14 @@ rule summarise:
         "work/summary.pickle",
     log:
         "logs/summarise.log",
-    params:
-        version=plan.version,
     retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log}"
 
@@ -126,13 +126,13 @@ rule train:
         "features/features.tsv",
     log:
         "logs/train.log",
-    params:
-        version=plan.version,
     retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log}"

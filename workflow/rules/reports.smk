@@ -9,15 +9,15 @@ rule predict:
         "predictions.tsv",
     log:
         "logs/predict.log",
-    params:
-        version=plan.version,
-    threads: 2
     retries: RETRIES
+    conda:
+        ENVIRONMENT
+    threads: 2
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log}"
 
@@ -37,13 +37,13 @@ rule report:
         report("figures/classifiers.png", category="Cohort"),
     log:
         "logs/report.log",
-    params:
-        version=plan.version,
     retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
         "step {rule} {threads} {log}"

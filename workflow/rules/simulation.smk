@@ -6,12 +6,12 @@ rule simulate:
         "simulated/truth.tsv",
     log:
         "logs/simulate.log",
-    threads: 4
     retries: RETRIES
+    conda:
+        ENVIRONMENT
+    threads: 4
     resources:
         mem_mb=memory(3000),
         runtime=120,
-    conda:
-        ENVIRONMENT
     shell:
         "step {rule} {threads} {log}"

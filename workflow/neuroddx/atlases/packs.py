@@ -77,7 +77,7 @@ def fetch(pack: str, folder: Path | None = None) -> Path:
             except (OSError, ValueError) as error:
                 raise InputError(
                     f"could not fetch {pack}/{one.file}: {str(error)[:200]}\n"
-                    f"Run `neuroddx atlases fetch {pack} --to FOLDER` on a connected machine and set NEURODDX_MIRROR=FOLDER, "
-                    "or choose `library: builtin`, which needs no download."
+                    f"Run `neuroddx atlases fetch {pack} --to FOLDER` on a connected machine and set "
+                    "NEURODDX_MIRROR=FOLDER, or choose `library: builtin`, which needs no download."
                 ) from None
     return folder

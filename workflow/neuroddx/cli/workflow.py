@@ -69,6 +69,6 @@ def run_workflow(path: Path, cores: int | None, profile: str | None, flags: Sequ
         command += ["--profile", str(bundled if bundled.is_dir() else profile)]
     if cores or not profile:
         command += ["--cores", str(cores or available_cores())]
-    if not flags:
+    if not (flags or profile):
         command += ["--quiet", "rules", "host", "reason"]
     os.execv(sys.executable, [*command, *flags])

@@ -107,7 +107,9 @@ def _starts(coarse: Image, template_centre: Array) -> list[Array]:
     axes[:3, :3] = coarse.affine[:3, :3] / coarse.grid.spacing_mm
     turns = [np.eye(4)] + [_turn(axis, sign * TILT) for axis in range(3) for sign in (1, -1)]
     return [
-        axes @ scaling(0.93, [0, 0, lift]) @ turn @ scaling(1, -template_centre) for turn in turns for lift in (-8, 14)
+        axes @ scaling(0.93, np.array([0, 0, lift])) @ turn @ scaling(1, -template_centre)
+        for turn in turns
+        for lift in (-8, 14)
     ]
 
 

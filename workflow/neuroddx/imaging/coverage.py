@@ -17,7 +17,7 @@ def uncovered(
 
 
 def cut_regions(labels: Image, shares: Array) -> Array:
-    """For each code, whether much of it is expected outside the grid, or it runs into the edge and does not end there."""
+    """For each code, whether much of it is expected outside the grid, or it runs on past an edge."""
     faces = np.concatenate([labels.data.take([0, -1], axis).ravel() for axis in range(3)])
     touching_mm2 = np.bincount(faces, minlength=len(shares)) * labels.grid.voxel_mm**2
     section_mm2 = (np.bincount(labels.data.ravel(), minlength=len(shares)) * labels.grid.voxel_ml * 1000) ** (2 / 3)

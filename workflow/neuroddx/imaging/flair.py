@@ -33,7 +33,7 @@ def _itk(image: Image) -> Any:
     return result
 
 
-def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: float) -> Array:
+def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: float, samples: int) -> Array:
     import SimpleITK as sitk
 
     fixed = at_resolution(t1, voxel_mm)
@@ -46,9 +46,7 @@ def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: floa
     method.SetMetricAsMattesMutualInformation(BINS)
     method.SetMetricFixedMask(_itk(inside.like(inside.data.astype(np.uint8))))
     method.SetMetricSamplingStrategy(method.RANDOM)
-    method.SetMetricSamplingPercentage(
-        min(1, 2.0e4 / voxel_mm / np.count_nonzero(inside.data)) * 1.5 ** -(voxel_mm > 4), seed=1
-    )
+    method.SetMetricSamplingPercentage(min(1.0, samples / int(np.count_nonzero(inside.data))), seed=1)
     method.SetMetricUseFixedImageGradientFilter(False)
     method.SetMetricUseMovingImageGradientFilter(False)
     method.SetInterpolator(sitk.sitkLinear)
@@ -92,6 +90,6 @@ def align_flair(scan: Image, t1: Image, head: Image) -> AlignedFlair:
         return max(matrices, key=lambda matrix: _match(coarse, head, small, matrix)[0])
 
     starts = [np.eye(4), scaling(1, _centre(small) - _centre(coarse))]
-    rough = best([_optimise(fixed, head, small, start, 6) for start in starts])
-    matrix = best([np.eye(4), _optimise(fixed, head, small, rough, 2)])
+    rough = best([_optimise(fixed, head, small, start, 6, 2200) for start in starts])
+    matrix = best([np.eye(4), _optimise(fixed, head, small, rough, 2, 10_000)])
     return AlignedFlair(resample(scan, t1.grid, Warp(matrix)), matrix, *_match(coarse, head, small, matrix))

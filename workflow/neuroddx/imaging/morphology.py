@@ -64,4 +64,4 @@ def grow(labels: Array, free: Array) -> Array:
 
 
 def dice(first: Array, second: Array) -> float:
-    return 2 * np.count_nonzero(first & second) / max(np.count_nonzero(first) + np.count_nonzero(second), 1)
+    return float(2 * np.count_nonzero(first & second) / (np.count_nonzero(first) + np.count_nonzero(second) or 1))

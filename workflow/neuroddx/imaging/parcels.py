@@ -44,7 +44,7 @@ def derived_parcels(labels: Image, regions: Regions) -> Parcels:
 
 
 def atlas_parcels(parcels: Image, names: tuple[str, ...], labels: Image, regions: Regions) -> Parcels:
-    """An atlas's parcels, already on the template's grid. One with hardly any cerebral white matter keeps its extent."""
+    """An atlas's parcels, on the template's grid. One with hardly any cerebral white matter keeps its extent."""
     white = regions.cerebral_white[labels.data]
     sizes, in_white, in_cortex = (
         np.bincount(parcels.data[m], minlength=len(names) + 1)

@@ -36,11 +36,11 @@ def refine(
     settled = (ballot.row < 0) & (ballot.labels > 0)
     size, expected = len(regions) + 1, ANCHORS[regions.tissue]
 
-    def moments(labels: Array, weights: Array, seen: Array) -> Array:
+    def moments(labels: Array, weights: Array | float, seen: Array) -> Array:
         return np.stack([np.bincount(labels.ravel(), (weights * seen**power).ravel(), size) for power in range(3)])
 
     # Twenty imagined voxels at the tissue's usual level keep tiny regions sane.
-    known = moments(ballot.labels[settled], np.float32(1), t1[settled]) + 20 * np.stack(
+    known = moments(ballot.labels[settled], 1.0, t1[settled]) + 20 * np.stack(
         [expected**0, expected, expected**2 + 0.01]
     )
     log_prior = np.where(ballot.nearby > 0, np.log(prior + 1e-4), -30).astype(np.float32)

@@ -104,9 +104,9 @@ def _regularise(shift: Array, stiffness: float, ascent: Array) -> None:
             for start in range(0, u.size, stride * size):
                 here, there = u[start:], u[start + stride :]
                 for side in range(2):
-                    out, sign = pull[start + side * stride :], np.float32(stiffness * (1 - 2 * side))
+                    out, push = pull[start + side * stride :], np.float32(stiffness * (1 - 2 * side))
                     for k in range(stride * (size - 1)):
-                        out[k] += sign * (there[k] - here[k])
+                        out[k] += push * (there[k] - here[k])
     u, v, w = shift[0].ravel(), shift[1].ravel(), shift[2].ravel()
     short = np.empty(u.size - sx, np.float32)
     for sign in (1, -1):  # forward differences, then backward ones

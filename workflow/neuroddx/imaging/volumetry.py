@@ -38,9 +38,8 @@ def _areas_mm2(labels: Image, regions: Regions, to_subject: Warp) -> dict[str, f
     for x in (-1, 0, 1):
         plane = Grid(_MIDLINE.shape, scaling(1, np.array([x, 0, 0])) @ _MIDLINE.affine)
         codes, points = resample(labels, plane, to_subject).data[0], plane.points()[:, 0]
-        element = np.linalg.norm(
-            np.cross(*np.gradient(positions(to_subject, plane)[:, 0], axis=(1, 2)), axis=0), axis=0
-        )
+        forward, upward = np.gradient(positions(to_subject, plane)[:, 0], axis=(1, 2))
+        element = np.linalg.norm(np.cross(forward, upward, axis=0), axis=0)
         (_, y, z), division = points, _divisions(codes, points, regions)
         fornix = (z < np.interp(y, *_UNDER_CALLOSUM, left=-99, right=-99)) & ~((y > 12) & (z < 2))
         parts = {name: division == code for name, code in DIVISIONS.items()}

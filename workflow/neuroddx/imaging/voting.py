@@ -152,7 +152,8 @@ def patch_votes(ballot: Ballot, own: Array, images: Array, labels: Array) -> tup
 
     def block(corner: tuple[int, ...]) -> None:
         def cube(volume: Array) -> Array:
-            part = volume[(..., *(slice(start, start + side) for start in corner))]
+            x, y, z = corner
+            part = volume[..., x : x + side, y : y + side, z : z + side]
             return np.pad(part, [(0, 0)] * (part.ndim - 3) + [(0, side - n) for n in part.shape[-3:]])
 
         rows = ballot.row[tuple(slice(start + MARGIN, start + MARGIN + BLOCK) for start in corner)]

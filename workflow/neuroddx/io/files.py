@@ -33,9 +33,19 @@ def atomic(path: Path) -> Iterator[Path]:
         yield partial
         if partial.is_dir():
             remove(path)
-        os.replace(partial, path)
+        partial.replace(path)
     finally:
         remove(partial)
+
+
+@contextmanager
+def owner_only() -> Iterator[None]:
+    """Files made inside are private from their first byte."""
+    before = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(before)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -44,10 +44,12 @@ class Table:
     def require(self, name: str) -> int:
         found = self.find(name)
         if found is None:
-            raise InputError(
-                f"{self.name} has no column {name!r}; it has {', '.join(self.columns[:12])}{' ...' * (len(self.columns) > 12)}"
-            )
+            raise InputError(self.lacks(name))
         return found
+
+    def lacks(self, name: str) -> str:
+        listed = ", ".join(self.columns[:12]) + " ..." * (len(self.columns) > 12)
+        return f"{self.name} has no column {name!r}; it has {listed}"
 
     def cells(self, column: int | None) -> list[str]:
         return ["" if column is None else row[column] for row in self.rows]
@@ -126,11 +128,13 @@ def _filled_rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
         csv.field_size_limit(MOST_BYTES)
         delimiter = _delimiter(text)
         source = _delimited(text, delimiter)
-    rows, cells = [], 0
+    rows: list[tuple[int, list[str]]] = []
+    cells = 0
     for line, row in source:
         if len(row) > MOST_COLUMNS or len(rows) > MOST_ROWS or cells > MOST_CELLS:
             raise InputError(
-                f"{path.name} is over the limits of {MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells"
+                f"{path.name} is over the limits of {MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns "
+                f"and {MOST_CELLS:,} cells"
             )
         if any(cleaned := [_clean(cell) for cell in row]):
             rows.append((line, cleaned))
@@ -156,7 +160,8 @@ def read_table(path: Path) -> Table:
     for line, row in body:
         if any(row[len(header) :]):
             raise InputError(
-                f"{path.name}, row {line}: {len(row)} cells under {len(header)} headings; quote any cell that holds {delimiter!r}"
+                f"{path.name}, row {line}: {len(row)} cells under {len(header)} headings; "
+                f"quote any cell that holds {delimiter!r}"
             )
         row += [""] * (len(header) - len(row))
     kept = [k for k, name in enumerate(header) if name or any(row[k] for _, row in body)]

@@ -49,11 +49,12 @@ def _search_space(name: str, features: int) -> dict[str, Any]:
 
     share = Real(min(0.5 / np.sqrt(features), 0.5), min(4 / np.sqrt(features), 1.0), log=True)
     tree = {"max_features": share, "min_samples_leaf": Whole(1, 20, log=True)}
-    return {
+    spaces: dict[str, dict[str, Any]] = {
         "svm": {"C": Real(0.03, 300, log=True)},
         "rf": {**tree, "max_depth": Whole(2, 20), "min_samples_split": Whole(2, 20, log=True)},
         "gb": {**tree, "max_depth": Whole(1, 6), "learning_rate": Real(0.02, 0.4, log=True)},
-    }[name]
+    }
+    return spaces[name]
 
 
 TUNED = ("svm", "rf", "gb")

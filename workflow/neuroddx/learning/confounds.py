@@ -42,10 +42,12 @@ def uncorrectable_scanners(cohort: Cohort, fewest: int) -> list[str]:
             notes.append(f"Scanner {name} has fewer than {fewest} scans, so it is not corrected.")
         elif not np.isin(cohort.labels[labelled & ~on], seen).any():
             notes.append(
-                f"Scanner {name} shares no class with another, so its effect cannot be corrected and may pass for disease."
+                f"Scanner {name} shares no class with another, so its effect "
+                "cannot be corrected and may pass for disease."
             )
         elif len(seen) == 1:
             notes.append(
-                f"Scanner {name} has only {cohort.classes[seen[0]]}; a real difference in those people cannot be told from its effect."
+                f"Scanner {name} has only {cohort.classes[seen[0]]}; a real difference in those people "
+                "cannot be told from its effect."
             )
     return notes

@@ -69,7 +69,8 @@ def _warnings(model: Model, patient: Cohort, values: Array, likeness: Array) -> 
     if lacking in model.accuracy and lacking:
         what = lacking.upper().replace("+", " or ")
         notes.append(
-            f"no {what}: cross-validated balanced accuracy is {model.accuracy[lacking]:.2f} without, against {model.accuracy['']:.2f} with"
+            f"no {what}: cross-validated balanced accuracy is {model.accuracy[lacking]:.2f} without, "
+            f"against {model.accuracy['']:.2f} with"
         )
     if len(known) and patient.scanner[0] not in known:
         cost = (

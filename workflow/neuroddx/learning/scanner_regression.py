@@ -61,7 +61,7 @@ def coefficients(values: Array, design: Array, protected: Array) -> Array:
     for pattern, columns in patterns.items():
         rows = np.frombuffer(pattern, bool)
         if rows.sum() > protected.shape[1] + 2 and design.any():
-            result[:, columns] = estimator(design[rows], protected[rows]) @ values[np.ix_(rows, columns)]
+            result[:, columns] = estimator(design[rows], protected[rows]) @ values[:, columns][rows]
     return result
 
 

@@ -58,7 +58,7 @@ def select(x: Array, labels: Array, strength: float = 1.0) -> Array:
     x, y = ((part - weight @ part / len(part)) * np.sqrt(weight)[:, None] for part in (x, y))
     penalty = strength * np.sqrt(np.square(y).sum() * np.mean(weight**2)) / len(x)
     for _ in range(12):
-        kept = sparse_regression(x, y, 0.25 * penalty / np.sqrt(y.shape[1]), 0.5 * penalty).any(axis=1)
+        kept = np.abs(sparse_regression(x, y, 0.25 * penalty / np.sqrt(y.shape[1]), 0.5 * penalty)).sum(axis=1) > 0
         if kept.any():
             return kept
         penalty /= 2

@@ -170,7 +170,7 @@ class Summary:
         if not isinstance(priors, str):
             weight *= np.array([priors[name] for name in self.classes])[self.labels]
         share, confidence, accuracy = metrics.reliability(
-            np.tile(self.labels, len(said)), np.vstack(said), np.tile(weight, len(said))
+            np.tile(self.labels, len(said)), said.reshape(-1, said.shape[-1]), np.tile(weight, len(said))
         )
         return pd.DataFrame(
             {
@@ -265,7 +265,8 @@ class Summary:
         """Those with any rows."""
         makers = (
             self.metrics, self.comparisons, self.confusion, self.per_class, self.roc, self.calibration, self.confounds,
-            self.scanners, self.missing_inputs, self.importance, self.region_importance, self.lime, self.loss_curves, self.tuning,
+            self.scanners, self.missing_inputs, self.importance, self.region_importance, self.lime,
+            self.loss_curves, self.tuning,
         )  # fmt: skip
         tables = {make.__name__: make() for make in makers} | {"predictions": self.predictions(identities)}
         return {name: table for name, table in tables.items() if len(table)}

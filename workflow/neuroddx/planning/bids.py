@@ -52,7 +52,8 @@ def bids_table(folder: Path) -> tuple[Table, list[str]]:
                 )
                 if len(found) > 1:
                     problems.append(
-                        f"{subject.name} has several {suffix} scans, {' and '.join(p.name for p in found)}; choose one in a subject table"
+                        f"{subject.name} has several {suffix} scans, {' and '.join(p.name for p in found)}; "
+                        "choose one in a subject table"
                     )
                 row |= {column: str(found[0].relative_to(folder))} if found else {}
             if "t1" in row:

@@ -107,7 +107,7 @@ def _problems(values: Config) -> Iterator[str]:
         where = [str(part) for part in error.path if isinstance(part, str)]
         rule: Any = error.schema
         if error.validator == "additionalProperties":
-            for key in sorted(set(error.instance) - set(rule["properties"])):  # type: ignore[arg-type]
+            for key in sorted(set(error.instance) - set(rule["properties"])):
                 close = difflib.get_close_matches(key, rule["properties"], 1)
                 yield f"{'.'.join([*where, key])} is not a setting" + (f"; did you mean {close[0]}?" if close else "")
         elif error.validator in ("pattern", "anyOf"):

@@ -1,11 +1,15 @@
 """What the Snakefile calls before it defines any rule."""
 
 import atexit
+import logging
 import math
 import os
 import shlex
+import socket
+import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +17,9 @@ from neuroddx.atlases.cache import prepared_path, settle_cache
 from neuroddx.atlases.packs import is_fetched
 from neuroddx.bundle import ROOT
 from neuroddx.errors import InputError
+from neuroddx.io.files import owner_only
 from neuroddx.io.records import failures, redo_from
-from neuroddx.layout import ScanFiles
+from neuroddx.layout import WARM_SOCKET, ScanFiles
 from neuroddx.planning.config import SOURCES, Config, from_file, from_values, merged, resolve
 from neuroddx.planning.output import claim, write_plan
 from neuroddx.planning.plan import Plan, make_plan, with_model_settings
@@ -22,10 +27,12 @@ from neuroddx.progress import say
 
 RETRIES = 1
 DEMO = ROOT / "config" / "demo.yaml"
+STEP_SCRIPT = Path(__file__).parents[1] / "steps" / "main.py"
+_CHATTER = ("Select jobs", "Execute ", "Finished job", "Touching output", "Removing temporary", "Job stats")
 
 
 def load_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Config:
-    """Later files override earlier ones. With none, the clone's own config is read, or the demo's if it names no cohort."""
+    """Later files override earlier ones. With none, the clone's config is read, or the demo's if it is unset."""
     extra = from_values(overrides or {}, Path.cwd())
     if not files:
         files = [ROOT / "config" / "config.yaml"]
@@ -41,6 +48,7 @@ def _forget_what_is_gone(plan: Plan) -> None:
     gone = [part for part, key in plan.cache_keys.items() if not prepared_path(key).exists()]
     gone += ["library"] * (not prepared_path(plan.atlases.library_key).exists())
     gone += ["packs"] * (not all(map(is_fetched, plan.atlases.packs)))
+    (plan.output / WARM_SOCKET).unlink(missing_ok=True)
     for part in gone:
         (plan.output / plan.marker(part)).unlink(missing_ok=True)
     for key in plan.jobs:
@@ -72,17 +80,44 @@ def plan_workflow(
         for remark in plan.remarks:
             say(remark)
         if not plan.model:
-            say(
-                f"{len(plan.jobs)} scans; cross-validation has {len(plan.splits)} splits and should take about {math.ceil(plan.cross_validation_minutes)} core-minutes."
-            )
+            cost = f"{len(plan.splits)} splits, about {math.ceil(plan.cross_validation_minutes)} core-minutes"
+            say(f"{len(plan.jobs)} scans, then cross-validation in {cost}.")
         atexit.register(_name_failures, plan)
     return plan
 
 
+def start_warm_process() -> None:
+    """For local jobs; see `steps.warm`. They start cold where the file system has no sockets."""
+    address = Path(WARM_SOCKET)
+    address.parent.mkdir(exist_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener, suppress(OSError):
+        with owner_only():
+            listener.bind(WARM_SOCKET)
+        atexit.register(address.absolute().unlink, missing_ok=True)
+        listener.listen(socket.SOMAXCONN)
+        command = [sys.executable, "-P", str(STEP_SCRIPT), "serve", str(listener.fileno())]
+        atexit.register(subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]).kill)
+
+
+def calm() -> Callable[[logging.LogRecord], bool]:
+    """A filter for Snakemake's log that drops its lines about each job, and shows progress every few seconds."""
+    last = -math.inf
+
+    def keep(record: logging.LogRecord) -> bool:
+        nonlocal last
+        if hasattr(record, "done") and hasattr(record, "total"):
+            if record.created - last < 10 and record.done < record.total:
+                return False
+            last = record.created
+        return record.levelno > logging.INFO or not str(record.msg).startswith(_CHATTER)
+
+    return keep
+
+
 def step_function(in_conda: bool) -> str:
     """The shell function behind every rule. Kept out of the rules, it lets an install move and rerun nothing."""
-    python, script = "python" if in_conda else sys.executable, Path(__file__).parents[1] / "steps" / "main.py"
+    command = shlex.join(["python" if in_conda else sys.executable, "-P", str(STEP_SCRIPT)])
     cache = " ".join(
         f"{name}={shlex.quote(os.environ[name])}" for name in ("NEURODDX_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR")
     )
-    return f'set -euo pipefail; step() {{ {cache} {shlex.quote(python)} -P {shlex.quote(str(script))} "$@"; }}; '
+    return f'set -euo pipefail; step() {{ {cache} {command} "$@"; }}; '

@@ -155,7 +155,7 @@ def with_model_settings(given: Config) -> Config:
     if not isinstance(given.get("model"), str):
         return given
     needs = read_card(Path(given["model"]))["needs"]
-    for section, key in ((section, key) for section in ("imaging", "atlas") for key in needs[section]):
+    for section, key in ((part, key) for part in ("imaging", "atlas") for key in needs[part]):
         if key != "library" and given.get(section, {}).get(key, needs[section][key]) != needs[section][key]:
             raise InputError(f"the model needs {section}.{key} to be {needs[section][key]}")
     if needs["atlas"]["library"] is None and "library" not in given.get("atlas", {}):
@@ -173,7 +173,8 @@ def survey(config: Config) -> tuple[Plan, list[str]]:
     )
     if plan.model and plan.model["library_hash"] != plan.atlases.hash:
         problems.append(
-            f"the model was trained with library {plan.model['library_hash']}, but {plan.atlases.library} is {plan.atlases.hash}"
+            f"the model was trained with library {plan.model['library_hash']}, "
+            f"but {plan.atlases.library} is {plan.atlases.hash}"
         )
     if plan.model and Path(config["model"]).is_relative_to(plan.output):
         problems.append("the output folder holds the model; predict into another one")

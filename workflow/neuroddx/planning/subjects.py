@@ -79,7 +79,8 @@ def _clashes(table: Table, rows: list[Row]) -> Iterator[str]:
 
     for group in groups((row["key"].casefold(), row) for row in rows):
         if len({(row["participant_id"], row.get("session")) for row in group}) == 1:
-            yield f"{lines(group)}: {group[0]['participant_id']} is listed more than once; give each scan its own session"
+            name = group[0]["participant_id"]
+            yield f"{lines(group)}: {name} is listed more than once; give each scan its own session"
         else:
             yield f"{lines(group)}: different IDs or sessions would share the folder {group[0]['key']}"
     for group in groups((row["key"].casefold().partition("_")[0], row) for row in rows):
@@ -110,7 +111,7 @@ def read_subjects(table: Table, folder: Path, config: Config) -> tuple[list[Row]
     wanted += [
         name for name in [config["label"], *config["features"]["cognitive"]] * training if table.find(name) is None
     ]
-    problems = [f"{table.name} has no column {name!r}; it has {', '.join(table.columns[:12])}" for name in wanted]
+    problems = [table.lacks(name) for name in wanted]
     for name, rule in rules["properties"].items():
         columns[name], found = _column(table, name, rule, folder)
         problems += found
@@ -156,13 +157,11 @@ def settle_classes(config: Config, labels: Sequence[str], people: Sequence[Any])
     sizes, evaluation = Counter(dict.fromkeys(filter(None, labels), 0)), config["evaluation"]
     sizes.update(first.values())
     if len(sizes) < 2:
-        return [
-            f"the column {config['label']} has {'only the class ' + next(iter(sizes)) if sizes else 'no labels'}; two classes are needed"
-        ], []
+        found = f"only the class {next(iter(sizes))}" if sizes else "no labels"
+        return [f"the column {config['label']} has {found}; two classes are needed"], []
     if len(sizes) > 50:
-        return [
-            f"the column {config['label']} has {len(sizes)} different values, and the limit is 50 classes; is it a number or an ID?"
-        ], []
+        found = f"{len(sizes)} different values, and the limit is 50 classes"
+        return [f"the column {config['label']} has {found}; is it a number or an ID?"], []
     problems = [
         f"the class {name} has only {size} person; it needs two, so merge it or clear its label"
         for name, size in sizes.items()

@@ -101,7 +101,8 @@ def grading_maps(study: Study, values: Array, space: Space) -> Figure:
     )
     axis.tick_params(length=0, labeltop=True, labelbottom=False)
     canvas.colorbar(cm.ScalarMappable(colors.Normalize(0, top), RAMP), ax=axis, shrink=0.5, label="Mean grading")
-    caption = "Mean gradings of each group (rows) towards each class (columns). A large class draws more weight everywhere, so compare down a column."
+    caption = "Mean gradings of each group (rows) towards each class (columns). "
+    caption += "A large class draws more weight everywhere, so compare down a column."
     return Figure("grading_maps", caption, canvas, table)
 
 

@@ -90,11 +90,9 @@ def _grading_maps(anatomy: Anatomy, diagnosis: Diagnosis, ranked: list[str]) -> 
     """The two likeliest classes' gradings, and the colour scale as CSS."""
     from matplotlib import colormaps
 
-    ramp, rows, pairs = (
-        colormaps["viridis"](np.arange(256))[:, :3],
-        [],
-        list(zip(diagnosis.model.features, diagnosis.reading.values, strict=True)),
-    )
+    ramp = colormaps["viridis"](np.arange(256))[:, :3]
+    pairs = list(zip(diagnosis.model.features, diagnosis.reading.values, strict=True))
+    rows: list[Any] = []
     for name in ranked:
         for modality in anatomy.labels:
             values = {

@@ -14,7 +14,10 @@ from neuroddx.report.names import readable
 
 SHOWN = ("balanced_accuracy", "accuracy", "mauc")
 INTERVALS = "Thick bars are the standard deviation over repeats, and thin ones a 95 % bootstrap interval over people."
-MARKS = "A star marks p < 0.001 in a Mann-Whitney test over repeats, and a dagger a paired bootstrap interval that excludes zero, against"
+MARKS = (
+    "A star marks p < 0.001 in a Mann-Whitney test over repeats, "
+    "and a dagger a paired bootstrap interval that excludes zero, against"
+)
 _INK = {"none": "#222222", "sparse": PALETTE[4]}
 
 
@@ -194,7 +197,8 @@ def calibration(results: Results) -> Figure:
     error = (table["share"] * (table["confidence"] - table["accuracy"]).abs()).sum()
     return Figure(
         "calibration",
-        f"Calibration of the leading class; larger dots hold more people. The mean gap is {error:.2f}, which small cohorts inflate.",
+        "Calibration of the leading class; larger dots hold more people. "
+        f"The mean gap is {error:.2f}, which small cohorts inflate.",
         canvas,
         table,
     )
@@ -213,7 +217,8 @@ def confounds(study: Study, results: Results) -> Figure | None:
     for y, row in enumerate(table.itertuples()):
         _interval(axis, row, y, PALETTE[0] if row.predictor == "the_model" else _INK["none"])
     _frame(axis, [readable(name) for name in table["predictor"]], "Balanced accuracy", 1 / len(study.cohort.classes))
-    caption = "What each confound predicts alone, in the same folds. The nearer one is to the model, the less the measurements add."
+    caption = "What each confound predicts alone, in the same folds. "
+    caption += "The nearer one is to the model, the less the measurements add."
     return Figure("confounds", caption, canvas, table)
 
 

@@ -24,8 +24,8 @@ def volume_change(factors: Image, csf: Array, white: Array, movable: Array) -> W
     grid, log = factors.grid, np.log(factors.data)
     divergence = _balanced(factors.like(np.maximum(-log, 0)), csf & (log == 0), 6)
     divergence += _balanced(factors.like(np.minimum(1 - factors.data, 0)), white, 14)
-    waves = [2 * np.pi * fft.fftfreq(n, mm) for n, mm in zip(grid.shape, grid.spacing_mm, strict=True)]
-    waves = np.ix_(waves[0], waves[1], np.abs(waves[2][: grid.shape[2] // 2 + 1]))
+    lines = [2 * np.pi * fft.fftfreq(n, mm) for n, mm in zip(grid.shape, grid.spacing_mm, strict=True)]
+    waves = np.ix_(lines[0], lines[1], np.abs(lines[2][: grid.shape[2] // 2 + 1]))
     squares = sum(wave**2 for wave in waves)
     potential = (
         fft.rfftn(divergence) * np.exp(-squares * (0.4 * grid.voxel_mm) ** 2 / 2) / -np.maximum(squares, 1e-9)

@@ -82,7 +82,7 @@ def _lesions(labels: Image, regions: Regions, volume_ml: float, rng: np.random.G
     near = blur(labels.like(regions.named("lateral_ventricle")[labels.data]), 9).data
     room = erode(regions.cerebral_white[labels.data], 1)
     liking = np.where(room, np.log(near + 1e-3) + 0.9 * smooth_noise(labels.grid, 6, rng), -99)
-    count = min(round(volume_ml / labels.grid.voxel_ml), np.count_nonzero(room))
+    count = min(round(volume_ml / labels.grid.voxel_ml), int(room.sum()))
     return liking > np.partition(liking.ravel(), -count - 1)[-count - 1]
 
 

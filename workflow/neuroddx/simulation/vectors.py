@@ -32,7 +32,7 @@ def vector_cohort(
     seed: int = 0,
     effect: float = 1.0,
 ) -> VectorCohort:
-    """`seed` draws the people; the diseases' patterns are the same for every seed. `regions` counts T1 and FLAIR ones."""
+    """`seed` draws the people, not the diseases' patterns. `regions` counts T1 and FLAIR ones."""
     world, rng, classes = np.random.default_rng(2017), np.random.default_rng(seed), tuple(sorted(counts))
     labels = rng.permutation(np.repeat(np.arange(len(classes)), [counts[name] for name in classes]))
     n, shares = len(labels), np.array(list(SCANNERS.values())) / sum(SCANNERS.values())

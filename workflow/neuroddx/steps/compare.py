@@ -2,7 +2,8 @@
 
 import math
 import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from neuroddx import __version__
@@ -29,12 +30,12 @@ def _run_splits(study: Study, folder: Path) -> None:
     save(folder / "study.pickle", study)
     waiting = [split for split in study.splits if not (folder / f"{split}.pickle").exists()]
     if thread_count() == 1:
-        list(map(tracked(lambda split: _split(folder, split), len(waiting), "Splits"), waiting))
+        list(map(tracked(partial(_split, folder), len(waiting), "Splits"), waiting))
         return
     # Processes, because the small networks and trees hold the interpreter lock.
     with ProcessPoolExecutor(thread_count(), multiprocessing.get_context("fork")) as pool:
         futures = [pool.submit(_split, folder, split) for split in waiting]
-        list(map(tracked(lambda future: future.result(), len(waiting), "Splits"), futures))
+        list(map(tracked(Future.result, len(waiting), "Splits"), futures))
 
 
 def compare(path: Path, config: Config, columns: Columns) -> Results:
@@ -44,9 +45,8 @@ def compare(path: Path, config: Config, columns: Columns) -> Results:
     for remark in found.remarks + [f"Left out {len(leaks)} columns, because {LEAK}."] * bool(leaks):
         say(remark)
     minutes = expected_core_minutes(study.settings, len(cohort), len(cohort.classes), len(cohort.features), 0)
-    say(
-        f"{len(cohort)} rows, {len(cohort.features)} features, {len(study.splits)} splits: about {math.ceil(minutes)} core-minutes."
-    )
+    size = f"{len(cohort)} rows, {len(cohort.features)} features, {len(study.splits)} splits"
+    say(f"{size}: about {math.ceil(minutes)} core-minutes.")
     claim(root, "compare")
     try:
         settings = {key: config[key] for key in ("label", "protocol")} | {

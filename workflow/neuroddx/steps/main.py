@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import socket
 import sys
 import traceback
 from pathlib import Path
@@ -37,6 +38,19 @@ def main(step: str, threads: str, log: str, *arguments: str) -> int:
     return 0
 
 
+def _start(arguments: list[str]) -> int:
+    from neuroddx.layout import WARM_SOCKET
+    from neuroddx.parallel import limit_threads
+    from neuroddx.steps import warm
+
+    if arguments[0] == "serve":
+        limit_threads(1)
+        warm.serve(socket.socket(fileno=int(arguments[1])), main)
+        return 0
+    status = warm.delegate(WARM_SOCKET, arguments)
+    return main(*arguments) if status is None else status
+
+
 if __name__ == "__main__":
     _import_own_package()
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(_start(sys.argv[1:]))

@@ -1,6 +1,5 @@
 """A model on disk: JSON and plain arrays, none of it pickled."""
 
-import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,16 +18,6 @@ from neuroddx.learning.model import Model
 from neuroddx.learning.persistence import decode, encode
 
 PARTS = ("parameters.json", "parameters.npz")
-
-
-@contextmanager
-def owner_only() -> Iterator[None]:
-    """Files made inside are private from their first byte."""
-    before = os.umask(0o077)
-    try:
-        yield
-    finally:
-        os.umask(before)
 
 
 def save_model(

@@ -76,7 +76,7 @@ def supervise(step: str, log: Path, key: str, job: str, tries_left: str) -> int:
         record = read_json(files.record(step))
     else:
         number = os.WTERMSIG(status) if os.WIFSIGNALED(status) else None
-        causes = {
+        causes: dict[int | None, str] = {
             None: "could not write its result",
             signal.SIGALRM: f"took over {minutes} minutes",
             signal.SIGKILL: "was killed, most likely for lack of memory",

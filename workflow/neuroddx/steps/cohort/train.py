@@ -10,7 +10,7 @@ import numpy as np
 from neuroddx import __version__, layout
 from neuroddx.atlases.choice import BUILTIN, DEFAULT
 from neuroddx.geometry import Array
-from neuroddx.io.files import load, write_json
+from neuroddx.io.files import load, owner_only, write_json
 from neuroddx.io.tables import write_table
 from neuroddx.learning.experiments import FULL, MODEL, SHAREABLE, Experiment
 from neuroddx.learning.model import Model, train
@@ -19,7 +19,7 @@ from neuroddx.learning.study import Prepared, Study
 from neuroddx.report.model_card import model_card
 from neuroddx.steps.cohort.context import Context
 from neuroddx.steps.cohort.gram import stored_gram, stored_vectors
-from neuroddx.steps.model_folder import owner_only, save_model
+from neuroddx.steps.model_folder import save_model
 
 
 def exported_values(study: Study, full: Prepared) -> Array:
@@ -84,9 +84,12 @@ def _save_private(context: Context, model: Model, card: dict[str, Any], rows: Ar
             ([n, *context.identity(scans[r])] for n, r in zip(names[order], rows, strict=True)),
         )
         save_model(
-            context.root / "model", replace(model, reference=reference), card | {"pseudonyms": names[order].tolist()}, model_card(card, model),
+            context.root / "model",
+            replace(model, reference=reference),
+            card | {"pseudonyms": names[order].tolist()},
+            model_card(card, model),
             lambda k: (stored_vectors(grams, k, len(scans))[rows], stored_gram(grams, k)[np.ix_(rows, rows)]),
-        )  # fmt: skip
+        )
 
 
 def run(root: Path) -> None:

@@ -43,9 +43,8 @@ def run(files: ScanFiles, job: Job, record: Record) -> None:
     cut = cut_regions(resample(labels, t1.grid), np.array([0, *shares.values()]))
     names = [name for name, lost in zip(regions.names, cut[1:], strict=True) if lost]
     if names:
-        record["flags"].append(
-            f"the field of view cuts {len(names)} regions, which are left missing ({', '.join(names[:3])}{', ...' * (len(names) > 3)})"
-        )
+        listed = ", ".join(names[:3]) + ", ..." * (len(names) > 3)
+        record["flags"].append(f"the field of view cuts {len(names)} regions, which are left missing ({listed})")
         record["volumes"] |= dict.fromkeys(names)
         record["icv_ml"] = None if names != ["brain_stem"] else record["icv_ml"]
     flair = read_intensities(files, "flair") if files["flair"].exists() else None

@@ -1,0 +1,83 @@
+"""On simulated region vectors, with grading, scanner regression, selection and search all on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import support
+
+from neuroddx.learning.folds import Fold, stratified_folds
+from neuroddx.learning.grading import grade, region_weigher
+from neuroddx.learning.results import run_split
+from neuroddx.learning.scanner_regression import nuisance_of
+from neuroddx.learning.study import regress, view
+from neuroddx.simulation.vectors import vector_cohort
+
+EVERY = ["ensemble", "rusboost", "svm", "rf", "gb", "dnn", "smote", "mcknn"]
+COUNTS = {"SMC": 60, "AD": 60, "FTLD": 60}
+
+
+def balanced(study, grams):
+    return support.cross_validate(study, grams).tables["metrics"].query("metric == 'balanced_accuracy'")["mean"]
+
+
+def scanned_twice(simulated, rng):
+    rows = np.arange(len(simulated.cohort)).repeat(2)
+    vectors = [(one[rows] + rng.normal(0, 3, one[rows].shape)).clip(1, 255).astype(np.uint8) for one in simulated.vectors]
+    return replace(simulated, cohort=simulated.cohort.take(rows), vectors=vectors)
+
+
+def test_true_labels_are_learned():
+    simulated = vector_cohort(COUNTS, (30, 0), effect=2)
+    assert balanced(support.study_of(simulated, classifiers=EVERY), simulated.gram).min() > 0.55
+
+
+@pytest.mark.parametrize("hard", [False, True], ids=["plain", "repeat scans and scanner tied to diagnosis"])
+def test_shuffled_labels_score_chance(hard):
+    rng, simulated = np.random.default_rng(0), vector_cohort(COUNTS, (30, 0), effect=2)
+    cohort = replace(simulated.cohort, labels=rng.permutation(simulated.cohort.labels))
+    if hard:  # the scanner's name, which leaves no mark on the data, gives the label away
+        tied = np.where(rng.random(len(cohort)) < 0.8, cohort.labels, rng.integers(3, size=len(cohort)))
+        simulated = scanned_twice(replace(simulated, cohort=replace(cohort, scanner=tied.astype(str))), rng)
+    study = support.study_of(simulated, None if hard else cohort, classifiers=EVERY, folds=3)
+    scores = balanced(study, simulated.gram)
+    assert len(scores) == 15 and abs(scores.mean() - 1 / 3) < 0.06 and scores.max() < 0.44
+
+
+def test_test_labels_change_no_prediction():
+    simulated = vector_cohort({"SMC": 20, "AD": 20, "FTLD": 14}, (8, 4))
+    study = support.study_of(simulated, classifiers=EVERY, search_steps=2)
+    fold, labels = study.outer_fold("r1f1"), study.cohort.labels.copy()
+    labels[fold.test] = (labels[fold.test] + 1) % 3
+    changed = replace(study, cohort=replace(study.cohort, labels=labels))
+    first, second = (run_split(one, "r1f1", simulated.gram, fold).probabilities for one in (study, changed))
+    assert len(first) == 15 and all(np.array_equal(first[key], second[key]) for key in first)
+
+
+def test_one_test_subject_does_not_affect_another():
+    simulated = vector_cohort({"SMC": 20, "AD": 20}, (8, 0))
+    study = support.study_of(simulated, classifiers=["ensemble", "svm"])
+    fold = study.outer_fold("r1f1")
+    together, alone = (run_split(study, "r1f1", simulated.gram, f) for f in (fold, Fold(fold.train, fold.test[:1])))
+    for key, said in alone.probabilities.items():
+        assert said[0] == pytest.approx(together.probabilities[key][0], abs=1e-4)
+
+
+def test_inner_folds_are_graded_without_their_held_out_labels():
+    simulated = vector_cohort({"SMC": 20, "AD": 20}, (4, 0))
+    study = support.study_of(simulated, classifiers=["ensemble"])
+    inner, labels = study.with_inner(study.outer_fold("r1f1"), "r1f1")[1], study.cohort.labels.copy()
+    labels[inner.test] = 1 - labels[inner.test]
+    changed = replace(study, cohort=replace(study.cohort, labels=labels))
+    first, second = (view(s, grade(s, simulated.gram, regress(s, [inner]))[0]) for s in (study, changed))
+    assert np.array_equal(first.train, second.train) and np.array_equal(first.test, second.test)
+
+
+def test_a_persons_scans_share_a_fold_and_never_grade_each_other():
+    simulated = scanned_twice(vector_cohort({"SMC": 10, "AD": 10}, (1, 0)), np.random.default_rng(0))
+    cohort, rows = simulated.cohort, np.arange(40)
+    for fold in stratified_folds(cohort.labels, cohort.person, 5, 0):
+        assert len(fold.test) == 8 and not set(cohort.person[fold.train]) & set(cohort.person[fold.test])
+    grader = support.study_of(simulated).grader
+    weights = region_weigher(cohort, rows, rows, nuisance_of(cohort, False), grader)(simulated.gram(0))
+    assert np.allclose(weights.sum(axis=1), 1) and not weights[cohort.person[:, None] == cohort.person].any()

@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+import support
+
+from neuroddx import api
+from neuroddx.errors import InputError
+from neuroddx.io.tables import read_table
+from neuroddx.steps import compare
+from neuroddx.steps.table_study import LEAK, Columns, table_study
+
+
+@pytest.fixture
+def table(tmp_path):
+    rng, ill = np.random.default_rng(0), np.arange(60) // 2 % 2
+    columns = {"Measure:volume": [f"s{k // 2}" for k in range(60)], "dx": np.where(ill, "AD", "CN")}
+    columns |= {"Left-Hippocampus": rng.normal(4 - ill, 0.3), "gaps": np.where(rng.random(60) < 0.3, np.nan, ill + 2)}
+    columns |= {"hand": rng.choice(["L", "R", "both"], 60), "5th-Ventricle": 0, "empty": "", "grade_t1_x_AD": ill}
+    pd.DataFrame(columns).to_csv(tmp_path / "aseg.tsv", sep="\t", index=False)
+    return tmp_path / "aseg.tsv"
+
+
+def study(path, label="dx", **columns):
+    return table_study(read_table(path), support.settings() | {"label": label}, Columns(**columns))
+
+
+def test_columns_are_encoded_or_left_out_with_a_reason(table):
+    found = study(table)
+    assert [f.name for f in found.study.features] == ["Left-Hippocampus", "gaps", "hand=L", "hand=R", "hand=both"]
+    assert dict(found.left_out).keys() == {"Measure:volume", "5th-Ventricle", "empty", "grade_t1_x_AD"}
+    assert len(set(found.study.cohort.person)) == 30
+
+
+def test_whole_cohort_gradings_are_left_out_even_when_asked_for(finished):
+    found = study(finished.out / "features/features.tsv", "diagnosis", features=["grade_*", "age"])
+    assert [feature.name for feature in found.study.features] == ["age"]
+    assert sum(why == LEAK for _, why in found.left_out) > 400
+
+
+def test_a_typing_slip_in_a_number_column_is_not_taken_for_a_category(table):
+    frame = pd.read_csv(table, sep="\t", dtype=str)
+    frame.loc[3, "Left-Hippocampus"] = "3.1x"
+    frame.to_csv(table, sep="\t", index=False)
+    with pytest.raises(InputError, match="row 5, column Left-Hippocampus"):
+        study(table)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "classifiers", "tables"),
+    [
+        ("tong2017", {"rusboost", "svm", "rf", "smote", "mcknn"}, {"comparisons", "importance", "confusion"}),
+        ("lampe2022", {"dnn", "svm", "rf", "gb"}, {"lime", "loss_curves", "tuning", "per_class", "demographics"}),
+    ],
+)
+def test_each_papers_protocol_gives_its_tables(table, protocol, classifiers, tables):
+    fewer = support.SMALL | {"repeats": 2, "search_steps": 2}
+    out = table.parent / "out"
+    api.compare(table, "dx", out, protocol=protocol, evaluation=fewer)
+    scores = support.tsv(out / "evaluation/metrics.tsv").query("metric == 'balanced_accuracy'")
+    assert set(scores["classifier"]) == classifiers and scores["mean"].min() > 0.75
+    assert {path.stem for path in (out / "evaluation").iterdir()} >= tables
+    assert support.tsv(out / "evaluation/predictions.tsv").groupby(["repeat", "participant_id"])["fold"].nunique().max() == 1
+
+
+def test_an_interrupted_comparison_keeps_its_finished_splits(table, monkeypatch):
+    ran, real = [], compare.run_split
+
+    def failing_once(study, split):
+        ran.append(split)
+        if ran == ["r1f1", "r1f2"]:
+            raise KeyboardInterrupt
+        return real(study, split)
+
+    monkeypatch.setattr(compare, "run_split", failing_once)
+    arguments, small = (table, "dx", table.parent / "out"), support.SMALL | {"classifiers": ["svm"]}
+    with pytest.raises(KeyboardInterrupt):
+        api.compare(*arguments, evaluation=small)
+    api.compare(*arguments, evaluation=small)
+    assert ran == ["r1f1", "r1f2", "r1f2"]

@@ -1,0 +1,84 @@
+"""A rerun does only what changed. Each test starts from a copy of a finished run, so moving one is tested too."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import support
+
+from neuroddx.bundle import ROOT
+from neuroddx.io.images import write_image
+from neuroddx.layout import SCAN_STEPS
+
+STEPS = list(SCAN_STEPS)
+
+
+def imaging(planned):
+    assert "report" in planned
+    return {step: planned[step] for step in STEPS if step in planned}
+
+
+def test_a_second_run_does_nothing(project):
+    assert "Nothing to be done" in project.run()
+
+
+def test_a_new_subject_is_the_only_one_imaged(project):
+    shutil.copy(project.folder / "sim001_T1w.nii.gz", project.folder / "new.nii.gz")
+    project.edit(99, participant_id="new", t1="new.nii.gz", diagnosis="AD")
+    assert imaging(project.planned()) == dict.fromkeys(STEPS, 1)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda p: p.edit(0, diagnosis="AD"), lambda p: p.set("evaluation", rusboost_rounds=31)]
+)
+def test_a_diagnosis_or_classifier_setting_needs_no_imaging(project, change):
+    change(project)
+    planned = project.planned()
+    assert imaging(planned) == {} and planned["evaluate"] == 2
+
+
+def test_a_replaced_scan_reruns_its_subject_even_if_the_file_is_older(project):
+    write_image(project.folder / "sim002_T1w.nii.gz", support.head(3.0).t1)
+    os.utime(project.folder / "sim002_T1w.nii.gz", (0, 0))
+    assert imaging(project.planned()) == dict.fromkeys(STEPS, 1)
+
+
+def test_a_corrected_mask_reruns_its_subject_from_stripping(project):
+    shutil.copy(project.out / "sub-sim001/anat/sub-sim001_desc-icv_mask.nii.gz", project.folder / "mask.nii.gz")
+    project.edit(0, brain_mask="mask.nii.gz")
+    assert imaging(project.planned()) == dict.fromkeys(STEPS[2:], 1)
+
+
+def test_another_library_reruns_from_fusion(project):
+    project.set("atlas", library="neuromorphometrics30")
+    assert imaging(project.planned()) == dict.fromkeys(STEPS[5:], 9)
+
+
+def test_a_deleted_result_is_made_again(project):
+    (project.out / "sub-sim001/anat/sub-sim001_dseg.nii.gz").unlink()
+    assert imaging(project.planned()) == dict.fromkeys(STEPS[5:], 1)
+
+
+def test_deleting_the_work_folder_costs_no_imaging(project):
+    shutil.rmtree(project.out / "work")
+    project.edit(0, age="50")
+    assert imaging(project.planned()) == {}
+
+
+def test_a_reinstall_elsewhere_reruns_nothing(project, tmp_path):
+    for name in ("workflow", "profiles", "envs", "resources", "atlases", "config"):
+        shutil.copytree(ROOT / name, tmp_path / "install" / name, copy_function=shutil.copy)
+    shutil.copy(ROOT / "Snakefile", tmp_path / "install")
+    command = [sys.executable, "-m", "snakemake", "--cores", "1", "--configfile", project.config]
+    assert "Nothing to be done" in subprocess.run(command, cwd=tmp_path / "install", capture_output=True, text=True).stderr
+
+
+def test_a_removed_subject_is_gone_from_every_table_and_the_model(project):
+    key = support.tsv(project.out / "provenance/model_key.tsv").set_index("participant_id")["pseudonym"]
+    project.subjects = project.subjects.drop(index=0)
+    project.run()
+    for path in [*project.out.rglob("*.tsv"), *project.out.glob("*.html"), project.out / "model/model.json"]:
+        assert "sim001" not in path.read_text() and key["sim001"] not in path.read_text(), path
+    assert key["sim002"] in (project.out / "model/model.json").read_text()
