@@ -14,6 +14,7 @@ from neuroddx.imaging.resampling import IDENTITY, jacobian, resample
 from neuroddx.io.images import read_image, read_labels, write_image
 
 PAIRS = 10
+SLOW_PAIRS = 3  # SyN and elastix are slow and far behind, so they get only the first few
 
 
 def prepared_pair(fixed_name, moving_name):
@@ -53,23 +54,20 @@ def ours(folder):
 def main():
     rows = []
     pairs = list(zip(people("neuromorphometrics30", "test"), people("neuromorphometrics30", "train"), strict=True))
-    for k in np.linspace(0, len(pairs) - 1, PAIRS).round().astype(int):
+    for pair, k in enumerate(np.linspace(0, len(pairs) - 1, PAIRS).round().astype(int)):
         folder = prepared_pair(*pairs[k])
         truth = read_labels(folder / "truth.nii").data
         if not rows:
             ours(folder)  # loads the compiled kernels
-        found = {"neuroddx": ours(folder)} | {
-            tool: (*peer(tool, folder), np.nan) for tool in ("greedy", "syn", "elastix")
-        }
-        rows += [
-            (tool, dices(truth, labels.data)[SCORED].mean(), seconds, 100 * folded)
-            for tool, (labels, seconds, folded) in found.items()
-        ]
-    table = pd.DataFrame(rows, columns=["tool", "Dice", "CPU s", "folded %"]).groupby("tool", sort=False).mean()
-    show(
-        f"Registration, mean of {PAIRS} pairs",
-        table.assign(**{"times ours": table["CPU s"] / table.at["neuroddx", "CPU s"]}).reset_index(),
-    )
+        peers = ("greedy", "syn", "elastix") if pair < SLOW_PAIRS else ("greedy",)
+        found = {"neuroddx": ours(folder)} | {tool: (*peer(tool, folder), np.nan) for tool in peers}
+        for tool, (labels, seconds, folded) in found.items():
+            rows.append((pair, tool, dices(truth, labels.data)[SCORED].mean(), seconds, 100 * folded))
+    table = pd.DataFrame(rows, columns=["pair", "tool", "Dice", "CPU s", "folded %"]).set_index("pair")
+    for part in (table[table["tool"].isin(["neuroddx", "greedy"])], table[table.index < SLOW_PAIRS]):
+        means = part.groupby("tool", sort=False).mean()
+        means["times ours"] = means["CPU s"] / means.at["neuroddx", "CPU s"]
+        show(f"Registration, mean of {part.index.nunique()} pairs", means.reset_index())
 
 
 if __name__ == "__main__":

@@ -5,7 +5,9 @@ import support
 
 
 def test_help_imports_no_numeric_library():
-    said = subprocess.run([sys.executable, "-X", "importtime", "-m", "neuroddx", "--help"], capture_output=True, text=True)
+    said = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "neuroddx", "--help"], capture_output=True, text=True
+    )
     assert "segment" in said.stdout and "typer" in said.stderr and "numpy" not in said.stderr
 
 

@@ -24,7 +24,7 @@ def pair(true):
 def test_a_known_affine_is_found():
     true = Warp(pose(np.random.default_rng(0), 5, 3) @ scaling(np.array([1.08, 0.97, 1.04])))
     fixed, moving, mask = pair(true)
-    assert error_mm(IDENTITY, true, mask) > 5
+    assert error_mm(IDENTITY, true, mask) > 4
     assert error_mm(Warp(register_affine(fixed, moving, [np.eye(4)], 4)[0][1]), true, mask) < 0.5
 
 

@@ -91,7 +91,7 @@ def test_formulas_are_written_so_that_spreadsheets_do_not_run_them(tmp_path):
     assert (tmp_path / "t.tsv").read_text() == "id\tv\n'=cmd()\t-1.5\n'@x\tn/a\n"
 
 
-CELL = st.text("ab01 é,;\"=+-@$(){}<>/.", min_size=1, max_size=8).map(str.strip).filter(bool)
+CELL = st.text('ab01 é,;"=+-@$(){}<>/.', min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
 @given(st.lists(st.tuples(CELL, CELL, st.floats(-1e6, 1e6)), min_size=1, max_size=6))

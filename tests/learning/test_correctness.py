@@ -11,7 +11,8 @@ from neuroddx.learning import conformal, lime, metrics
 from neuroddx.learning.estimators.rusboost import boost
 from neuroddx.learning.grading import elastic_net
 from neuroddx.learning.inner_products import inner_products
-from neuroddx.learning.scanner_regression import correct_gram, estimator
+from neuroddx.learning.protection import CAUTION, Estimator
+from neuroddx.learning.scanner_regression import correct_gram
 from neuroddx.learning.selection import select, sparse_regression
 from neuroddx.network import initial_layers, loss_and_gradients, softmax
 
@@ -95,12 +96,20 @@ def test_the_network_passes_a_gradient_check(rng):
             assert (losses[0] - losses[1]) / 2e-6 == pytest.approx(gradient[at], abs=1e-6)
 
 
-def test_scanner_regression_on_gram_matrices_equals_the_voxelwise_one(rng):
-    vectors, design, protected = rng.normal(size=(40, 300)), rng.integers(2, size=(40, 2)), rng.normal(size=(40, 3))
-    fitted = np.linalg.lstsq(np.hstack([design, protected])[:30], vectors[:30], rcond=None)[0]
-    corrected = vectors - design @ fitted[:2]
-    effect = np.pad(estimator(1.0 * design[:30], protected[:30]), [(0, 0), (0, 10)])
-    assert np.allclose(correct_gram(vectors @ vectors.T, design, effect), corrected @ corrected.T)
+@pytest.mark.parametrize("disease", [0, 0.5, 1000])
+def test_scanner_regression_on_gram_matrices_equals_the_voxelwise_one(rng, disease):
+    ill, train = rng.integers(2, size=40), np.arange(30)
+    scanner = np.where(rng.random(40) < 0.5, ill, rng.integers(2, size=40))
+    vectors = np.column_stack([scanner, disease * ill, np.eye(40)]) @ rng.normal(size=(42, 300))
+    terms, design = np.column_stack([scanner, np.ones(40), ill])[train], 1.0 * scanner[:, None]
+    fitted, squares, *_ = np.linalg.lstsq(terms, vectors[train], rcond=None)
+    by_chance = squares.sum() / 27 * np.linalg.inv(terms.T @ terms)[2, 2]
+    real = max(1 - CAUTION * by_chance / np.square(fitted[2]).sum(), 0)
+    without_disease = vectors[train] - real * terms[:, 2:] * fitted[2]
+    corrected = vectors - design * np.linalg.lstsq(terms[:, :2], without_disease, rcond=None)[0][0]
+    gram = vectors @ vectors.T
+    effect = Estimator(design[train], terms[:, 1:], train, train, 40).for_gram(gram)
+    assert np.allclose(correct_gram(gram, design, effect), corrected @ corrected.T, atol=1e-4)
 
 
 def test_inner_products_equal_numpys(rng):

@@ -23,7 +23,9 @@ def balanced(study, grams):
 
 def scanned_twice(simulated, rng):
     rows = np.arange(len(simulated.cohort)).repeat(2)
-    vectors = [(one[rows] + rng.normal(0, 3, one[rows].shape)).clip(1, 255).astype(np.uint8) for one in simulated.vectors]
+    vectors = [
+        (one[rows] + rng.normal(0, 3, one[rows].shape)).clip(1, 255).astype(np.uint8) for one in simulated.vectors
+    ]
     return replace(simulated, cohort=simulated.cohort.take(rows), vectors=vectors)
 
 
@@ -32,16 +34,31 @@ def test_true_labels_are_learned():
     assert balanced(support.study_of(simulated, classifiers=EVERY), simulated.gram).min() > 0.55
 
 
+def shuffled(seed, hard):
+    """In the hard case the scanner, which marks the scans, also gives away most of the shuffled labels."""
+    rng, simulated = np.random.default_rng(seed), vector_cohort(COUNTS, (30, 0), effect=2, seed=seed)
+    labels = rng.permutation(simulated.cohort.labels)
+    if hard:
+        labels = np.where(
+            rng.random(len(labels)) < 0.7, np.unique(simulated.cohort.scanner, return_inverse=True)[1], labels
+        )
+    simulated = replace(simulated, cohort=replace(simulated.cohort, labels=labels))
+    return scanned_twice(simulated, rng) if hard else simulated
+
+
 @pytest.mark.parametrize("hard", [False, True], ids=["plain", "repeat scans and scanner tied to diagnosis"])
 def test_shuffled_labels_score_chance(hard):
-    rng, simulated = np.random.default_rng(0), vector_cohort(COUNTS, (30, 0), effect=2)
-    cohort = replace(simulated.cohort, labels=rng.permutation(simulated.cohort.labels))
-    if hard:  # the scanner's name, which leaves no mark on the data, gives the label away
-        tied = np.where(rng.random(len(cohort)) < 0.8, cohort.labels, rng.integers(3, size=len(cohort)))
-        simulated = scanned_twice(replace(simulated, cohort=replace(cohort, scanner=tied.astype(str))), rng)
-    study = support.study_of(simulated, None if hard else cohort, classifiers=EVERY, folds=3)
-    scores = balanced(study, simulated.gram)
-    assert len(scores) == 15 and abs(scores.mean() - 1 / 3) < 0.06 and scores.max() < 0.44
+    cohorts = [shuffled(seed, hard) for seed in range(4)]
+    scores = np.mean([balanced(support.study_of(one, classifiers=EVERY, folds=3), one.gram) for one in cohorts], axis=0)
+    assert len(scores) == 15 and abs(scores.mean() - 1 / 3) < 0.05 and scores.max() < 0.41, scores
+
+
+def test_a_real_disease_survives_a_tied_scanner():
+    simulated, rng = vector_cohort(COUNTS, (30, 0), effect=2), np.random.default_rng(0)
+    tied = np.where(rng.random(180) < 0.7, simulated.cohort.labels, rng.integers(3, size=180)).astype(str)
+    study = support.study_of(simulated, replace(simulated.cohort, scanner=tied), classifiers=["svm"], folds=3)
+    untouched = replace(study, settings=study.settings | {"scanner_regression": "none"})
+    assert balanced(study, simulated.gram).mean() > balanced(untouched, simulated.gram).mean() - 0.06 > 0.7
 
 
 def test_test_labels_change_no_prediction():

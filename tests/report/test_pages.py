@@ -11,7 +11,13 @@ from neuroddx import api
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-HOSTILE = ["<script>alert(1)</script>", "<img src=x onerror=alert(2)>", "=cmd()", "$(touch owned) $x^{", "'\"{{7*7}}../"]
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "<img src=x onerror=alert(2)>",
+    "=cmd()",
+    "$(touch owned) $x^{",
+    "'\"{{7*7}}../",
+]
 
 
 @pytest.fixture
@@ -45,7 +51,13 @@ def test_the_report_opens_with_the_answer_and_has_every_figure_as_files(visit, f
 
 def test_the_patient_page_prints_on_two_pages(visit, finished):
     page = visit(finished.out / "sub-simnew1/sub-simnew1_report.html")
-    for text in ("Research use only", "What drove it", "Most similar", "can never be ruled out", "fewer than 20 controls"):
+    for text in (
+        "Research use only",
+        "What drove it",
+        "Most similar",
+        "can never be ruled out",
+        "fewer than 20 controls",
+    ):
         assert text in page.inner_text("body")
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True))) <= 2
 

@@ -59,7 +59,10 @@ def test_each_papers_protocol_gives_its_tables(table, protocol, classifiers, tab
     scores = support.tsv(out / "evaluation/metrics.tsv").query("metric == 'balanced_accuracy'")
     assert set(scores["classifier"]) == classifiers and scores["mean"].min() > 0.75
     assert {path.stem for path in (out / "evaluation").iterdir()} >= tables
-    assert support.tsv(out / "evaluation/predictions.tsv").groupby(["repeat", "participant_id"])["fold"].nunique().max() == 1
+    assert (
+        support.tsv(out / "evaluation/predictions.tsv").groupby(["repeat", "participant_id"])["fold"].nunique().max()
+        == 1
+    )
 
 
 def test_an_interrupted_comparison_keeps_its_finished_splits(table, monkeypatch):

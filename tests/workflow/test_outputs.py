@@ -72,7 +72,9 @@ def test_predict_with_a_moved_model_gives_the_cross_validations_probabilities(pr
     project.run()
     model = shutil.move(project.out / "model", tmp_path / "moved")
     shutil.rmtree(project.out)
-    support.neuroddx("predict", model, "--subjects", project.folder / "new.tsv", "--out", tmp_path / "new", "--cores", 2)
+    support.neuroddx(
+        "predict", model, "--subjects", project.folder / "new.tsv", "--out", tmp_path / "new", "--cores", 2
+    )
     found = tsv(tmp_path / "new/predictions.tsv").set_index("participant_id")
     columns = ["p_AD", "p_SMC"]
     assert found.loc[said["participant_id"], columns].to_numpy() == pytest.approx(said[columns].to_numpy(), abs=1e-4)

@@ -72,7 +72,9 @@ def test_a_reinstall_elsewhere_reruns_nothing(project, tmp_path):
         shutil.copytree(ROOT / name, tmp_path / "install" / name, copy_function=shutil.copy)
     shutil.copy(ROOT / "Snakefile", tmp_path / "install")
     command = [sys.executable, "-m", "snakemake", "--cores", "1", "--configfile", project.config]
-    assert "Nothing to be done" in subprocess.run(command, cwd=tmp_path / "install", capture_output=True, text=True).stderr
+    assert (
+        "Nothing to be done" in subprocess.run(command, cwd=tmp_path / "install", capture_output=True, text=True).stderr
+    )
 
 
 def test_a_removed_subject_is_gone_from_every_table_and_the_model(project):

@@ -73,4 +73,5 @@ def strip_outside(t1: Image, stripper: str) -> Image:
                 seed=1,
                 terminal_output="allatonce",
             ).run()
-        return t1.like(read_labels(scratch / "brain_mask.nii.gz").data > 0)
+        mask = read_labels(scratch / "brain_mask.nii.gz")
+        return mask.like(mask.data > 0)

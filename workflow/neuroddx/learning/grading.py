@@ -9,7 +9,8 @@ from neuroddx.compiled import kernel
 from neuroddx.geometry import Array
 from neuroddx.learning.cohort import Cohort, Grams
 from neuroddx.learning.grader import Grader, graded_classes
-from neuroddx.learning.scanner_regression import Nuisance, correct_gram, estimator, protected_design
+from neuroddx.learning.protection import Estimator
+from neuroddx.learning.scanner_regression import Nuisance, correct_gram, protected_design
 from neuroddx.learning.study import Prepared, Study
 from neuroddx.parallel import thread_map
 
@@ -102,22 +103,21 @@ def region_weigher(
     """
     design = np.column_stack([nuisance.design(cohort, False), np.ones(len(cohort))])
     protected, same_person = protected_design(cohort.take(train)), cohort.person[rows, None] == cohort.person[train]
-    effects: dict[bytes, Array] = {}
+    estimators: dict[bytes, Estimator] = {}
 
-    def effect_for(present: Array) -> Array:
-        if present.tobytes() not in effects:
-            known, effect = train[present], np.zeros((design.shape[1], len(cohort)))
-            effect[:-1, known] = estimator(design[known, :-1], protected[present])
-            effect[-1, known] = 1 / len(known)
-            effect[-1] -= design[known, :-1].mean(axis=0) @ effect[:-1]
-            effects[present.tobytes()] = effect
-        return effects[present.tobytes()]
+    def effect_for(present: Array, gram: Array) -> Array:
+        known, key = train[present], present.tobytes()
+        if key not in estimators:
+            estimators[key] = Estimator(design[known, :-1], protected[present], cohort.person[known], known, len(gram))
+        effect = estimators[key].for_gram(gram)
+        mean = np.bincount(known, minlength=len(gram)) / len(known) - design[known, :-1].mean(axis=0) @ effect
+        return np.vstack([effect, mean])
 
     def weigh(gram: Array) -> Array:
         present = gram.diagonal() > 0
         if present[train].sum() < 3:
             return np.full(same_person.shape, np.nan, np.float32)
-        corrected = correct_gram(gram, design, effect_for(present[train]))
+        corrected = correct_gram(gram, design, effect_for(present[train], gram))
         present &= corrected.diagonal() > 1e-6 * gram.diagonal()
         scale = present / np.sqrt(np.where(present, corrected.diagonal(), 1))
         unit = corrected.take(train, axis=1) * scale[train]

@@ -9,6 +9,7 @@ import numpy as np
 
 from neuroddx.geometry import Array
 from neuroddx.learning.cohort import Cohort
+from neuroddx.learning.protection import Estimator
 
 FEWEST_SCANS = 3  # with fewer, a scanner's term would only erase those people
 
@@ -40,28 +41,17 @@ def protected_design(cohort: Cohort) -> Array:
     return np.column_stack([cohort.labels[:, None] == np.unique(cohort.labels), *covariates]).astype(float)
 
 
-def estimator(design: Array, protected: Array) -> Array:
-    """The matrix that turns training measurements into nuisance coefficients (Frisch-Waugh-Lovell).
-
-    A direction that the protected terms explain wholly, such as the only scanner of one diagnosis,
-    gets no correction.
-    """
-    free = design - protected @ np.linalg.lstsq(protected, design, rcond=None)[0]
-    spread, directions = np.linalg.eigh(free.T @ free)
-    usable = spread > 0.25
-    return (directions[:, usable] / spread[usable]) @ directions[:, usable].T @ free.T
-
-
-def coefficients(values: Array, design: Array, protected: Array) -> Array:
+def coefficients(values: Array, design: Array, protected: Array, person: Array) -> Array:
     """Nuisance coefficients for each column, from the rows where it is known."""
     result = np.zeros((design.shape[1], values.shape[1]))
     patterns: dict[bytes, list[int]] = {}
     for column, known in enumerate(np.isfinite(values).T):
         patterns.setdefault(known.tobytes(), []).append(column)
     for pattern, columns in patterns.items():
-        rows = np.frombuffer(pattern, bool)
-        if rows.sum() > protected.shape[1] + 2 and design.any():
-            result[:, columns] = estimator(design[rows], protected[rows]) @ values[:, columns][rows]
+        rows = np.flatnonzero(np.frombuffer(pattern, bool))
+        if len(rows) > protected.shape[1] + 2 and design.any():
+            estimator = Estimator(design[rows], protected[rows], person[rows], rows, len(values))
+            result[:, columns] = estimator.for_columns(np.nan_to_num(values[:, columns]))
     return result
 
 
@@ -100,5 +90,7 @@ def fit_adjustment(train: Cohort, nuisance: Nuisance, volumes: str) -> Adjustmen
     values, protected = _per_head(train, nuisance, proportional), protected_design(train)
     result = np.zeros((len(nuisance.scanners) + 1, len(groups)))
     for columns, head_size in ((sized & (volumes == "adjusted"), True), (groups == "table", False)):
-        result[:, columns] = coefficients(values[:, columns], nuisance.design(train, head_size), protected)
+        result[:, columns] = coefficients(
+            values[:, columns], nuisance.design(train, head_size), protected, train.person
+        )
     return Adjustment(nuisance, result, proportional)

@@ -25,23 +25,19 @@ from neuroddx.steps.model_folder import grams_with, load_model
 from neuroddx.steps.patient_page import write_patient_page
 
 
-def _with_people(context: Context, model: Model, patients: Cohort, scans: Sequence[Scan]) -> tuple[Model, Cohort]:
+def _with_people(context: Context, model: Model, patients: Cohort, scans: Sequence[Scan]) -> Cohort:
     """In the run that trained it, the key tells which reference scans are the patient's own."""
-    if model.reference is None:
-        return model, patients
-    key = context.root / layout.MODEL_KEY
-    known = [""] * len(model.reference) if "model" in context.settings else read_table(key).cells(1)
-    _, person = np.unique([*known, *(scan.row["participant_id"] for scan in scans)], return_inverse=True)
-    return replace(model, reference=replace(model.reference, person=person[: len(known)])), replace(
-        patients, person=person[len(known) :]
-    )
+    known = {}
+    if model.reference is not None and "model" not in context.settings:
+        known = dict(zip(read_table(context.root / layout.MODEL_KEY).cells(1), model.reference.person, strict=True))
+    return replace(patients, person=np.array([known.get(scan.row["participant_id"], -1) for scan in scans]))
 
 
 def _readings(context: Context, folder: Path, model: Model, scans: Sequence[Scan]) -> Iterator[tuple[Reading, Cohort]]:
     for batch in chunks(len(scans), 64):
         patients = cohort_of(scans[batch], model.classes, read_card(folder), model.table_features)
         vectors = next(region_vectors(context.maps, model.regions, [scan.files for scan in scans[batch]]))
-        readings = read(*_with_people(context, model, patients, scans[batch]), grams_with(folder, vectors))
+        readings = read(model, _with_people(context, model, patients, scans[batch]), grams_with(folder, vectors))
         yield from ((reading, patients.take(np.array([k]))) for k, reading in enumerate(readings))
 
 

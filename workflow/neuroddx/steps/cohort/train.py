@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from neuroddx import __version__, layout
 from neuroddx.atlases.choice import BUILTIN, DEFAULT
@@ -76,7 +77,7 @@ def _save_private(context: Context, model: Model, card: dict[str, Any], rows: Ar
     names = np.array(["ref-" + hashlib.sha256(scans[row].files["mni_t1"].read_bytes()).hexdigest()[:8] for row in rows])
     order = np.argsort(names, kind="stable")
     rows, reference = rows[order], model.reference.take(order)
-    reference = replace(reference, person=np.arange(len(rows)))
+    reference = replace(reference, person=pd.factorize(reference.person)[0])
     with owner_only():
         write_table(
             context.root / layout.MODEL_KEY,
