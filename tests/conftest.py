@@ -12,9 +12,10 @@ limit_threads(1)
 settle_cache()
 
 import pytest  # noqa: E402
-import support  # noqa: E402
 from filelock import FileLock  # noqa: E402
 from hypothesis import settings  # noqa: E402
+
+import support  # noqa: E402
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

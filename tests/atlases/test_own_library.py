@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-import support
 
+import support
 from neuroddx import api
 from neuroddx.atlases.audit import audit_library
 from neuroddx.atlases.choice import library_hash

@@ -1,6 +1,6 @@
 import numpy as np
-import support
 
+import support
 from neuroddx.atlases.common import template_brain
 from neuroddx.geometry import Warp
 from neuroddx.imaging.fusion import fuse

@@ -1,6 +1,6 @@
 import numpy as np
-import support
 
+import support
 from neuroddx.geometry import Image
 from neuroddx.imaging.bias import correct_bias
 from neuroddx.imaging.normalisation import LANDMARKS, T1_STANDARD, nyul, nyul_flair

@@ -3,8 +3,8 @@ import gzip
 import nibabel as nib
 import numpy as np
 import pytest
-import support
 
+import support
 from neuroddx.errors import InputError
 from neuroddx.geometry import Image, Warp, scaling
 from neuroddx.imaging.resampling import resample

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import support
 
+import support
 from neuroddx.learning.folds import Fold, stratified_folds
 from neuroddx.learning.grading import grade, region_weigher
 from neuroddx.learning.results import run_split

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import support
 
+import support
 from neuroddx.errors import InputError
 from neuroddx.learning.experiments import FULL, MODEL
 from neuroddx.learning.grading import grade

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
-import support
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
+import support
 from neuroddx.learning.confounds import uncorrectable_scanners
 from neuroddx.learning.study import regress, view
 from neuroddx.simulation.vectors import vector_cohort

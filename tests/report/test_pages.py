@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import support
 from playwright.sync_api import sync_playwright
 
+import support
 from neuroddx import api
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import support
 
+import support
 from neuroddx.simulation.heads import simulate_head
 from neuroddx.simulation.people import simulated_people
 

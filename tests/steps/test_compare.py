@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-import support
 
+import support
 from neuroddx import api
 from neuroddx.errors import InputError
 from neuroddx.io.tables import read_table
@@ -29,6 +29,11 @@ def test_columns_are_encoded_or_left_out_with_a_reason(table):
     assert [f.name for f in found.study.features] == ["Left-Hippocampus", "gaps", "hand=L", "hand=R", "hand=both"]
     assert dict(found.left_out).keys() == {"Measure:volume", "5th-Ventricle", "empty", "grade_t1_x_AD"}
     assert len(set(found.study.cohort.person)) == 30
+
+
+def test_with_no_id_column_each_row_is_a_person(table):
+    pd.read_csv(table, sep="\t").iloc[:, 1:].to_csv(table, index=False)
+    assert len(set(study(table).study.cohort.person)) == 60
 
 
 def test_whole_cohort_gradings_are_left_out_even_when_asked_for(finished):

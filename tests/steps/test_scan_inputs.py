@@ -8,9 +8,9 @@ from functools import cache
 import nibabel as nib
 import numpy as np
 import pytest
+
 import support
 from dicom_series import write_series
-
 from neuroddx import api
 from neuroddx.geometry import Image, Warp, scaling
 from neuroddx.imaging.morphology import dice, dilate, erode

@@ -7,11 +7,11 @@ import subprocess
 import time
 
 import pytest
-import support
-from support import tsv
 
+import support
 from neuroddx.io.files import read_json, write_json
 from neuroddx.planning.output import claim, release
+from support import tsv
 
 
 def test_an_unreadable_scan_is_named_everywhere_and_leaves_no_stale_result(project):

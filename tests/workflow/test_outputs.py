@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-import support
-from support import tsv
 
+import support
 from neuroddx.bundle import ROOT
+from support import tsv
 
 EXPECTED = """
 dataset_description.json report.html predictions.tsv qc/subjects.tsv model/model.json model/README.md

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 import pytest
-import support
 
+import support
 from neuroddx.bundle import ROOT
 from neuroddx.io.images import write_image
 from neuroddx.layout import SCAN_STEPS
@@ -45,6 +45,12 @@ def test_a_replaced_scan_reruns_its_subject_even_if_the_file_is_older(project):
     assert imaging(project.planned()) == dict.fromkeys(STEPS, 1)
 
 
+def test_a_replaced_scan_is_noticed_without_snakemakes_own_notes(project):
+    shutil.rmtree(project.out / ".snakemake")
+    (project.folder / "simnew1_T1w.nii.gz").write_bytes(b"")
+    assert "FAILED simnew1" in project.run()
+
+
 def test_a_corrected_mask_reruns_its_subject_from_stripping(project):
     shutil.copy(project.out / "sub-sim001/anat/sub-sim001_desc-icv_mask.nii.gz", project.folder / "mask.nii.gz")
     project.edit(0, brain_mask="mask.nii.gz")
@@ -61,7 +67,8 @@ def test_a_deleted_result_is_made_again(project):
     assert imaging(project.planned()) == dict.fromkeys(STEPS[5:], 1)
 
 
-def test_deleting_the_work_folder_costs_no_imaging(project):
+def test_deleting_the_work_folder_and_the_cache_costs_no_imaging(project, monkeypatch):
+    monkeypatch.setenv("NEURODDX_CACHE", str(project.folder / "new cache"))
     shutil.rmtree(project.out / "work")
     project.edit(0, age="50")
     assert imaging(project.planned()) == {}

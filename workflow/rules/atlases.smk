@@ -8,7 +8,7 @@ rule fetch_atlases:
     conda:
         ENVIRONMENT
     shell:
-        "step {rule} {threads} {log}"
+        "step fetch_atlases {threads} {log}"
 
 
 rule prepare_template:
@@ -18,13 +18,13 @@ rule prepare_template:
     log:
         "logs/prepare_template.log",
     retries: RETRIES
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory(1500),
         runtime=15,
-    conda:
-        ENVIRONMENT
     shell:
-        "step {rule} {threads} {log}"
+        "step prepare_template {threads} {log}"
 
 
 rule prepare_library:
@@ -36,12 +36,12 @@ rule prepare_library:
         touch(plan.marker("library")),
     log:
         "logs/prepare_library.log",
-    threads: plan.library_threads
     retries: RETRIES
+    conda:
+        ENVIRONMENT
+    threads: plan.library_threads
     resources:
         mem_mb=memory(plan.library_mb),
         runtime=90,
-    conda:
-        ENVIRONMENT
     shell:
-        "step {rule} {threads} {log}"
+        "step prepare_library {threads} {log}"

@@ -13,14 +13,13 @@ try:
         workflow.config_settings.config,
         workflow.overwrite_workdir,
         submitting=workflow.is_main_process,
+        dry=workflow.output_settings.dryrun,
     )
 except InputError as error:
     raise WorkflowError(str(error)) from None
 
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "neuroddx.yaml"))
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
-# With fewer scans than cores, the spare ones go to each scan.
-SCAN_THREADS = lambda wildcards: max(1, min(8, workflow.cores // max(len(plan.jobs), 1)))
 
 shell.prefix(step_function(IN_CONDA).replace("{", "{{").replace("}", "}}"))
 if workflow.output_settings.quiet:
@@ -28,7 +27,7 @@ if workflow.output_settings.quiet:
 
 
 onstart:
-    if workflow.is_main_process and workflow.local_exec and not IN_CONDA:
+    if on_this_machine() and not IN_CONDA:
         start_warm_process()
 
 
@@ -42,6 +41,15 @@ def job(step):
     return lambda wildcards: plan.job(step, wildcards.scan)
 
 
+def on_this_machine():
+    return workflow.is_main_process and workflow.local_exec
+
+
+def scan_threads(wildcards):
+    """With fewer scans than local cores, the spare ones go to each scan."""
+    return max(1, min(8, workflow.cores // len(plan.jobs))) if on_this_machine() else 1
+
+
 def memory(megabytes):
     """Twice as much on each retry."""
     return lambda wildcards, attempt: int(megabytes) * 2 ** (attempt - 1)
@@ -52,5 +60,5 @@ def tries_left(wildcards, attempt):
 
 
 def ready(part):
-    """Preparing atlases again, after the cache was cleared, gives the same ones and reruns no scan."""
-    return ancient(plan.marker(part))
+    """A finished scan does not wait for atlases, so that preparing them again in a new cache reruns no scan."""
+    return lambda wildcards: ancient(plan.marker(part)) if not wildcards or wildcards.scan in plan.due else []

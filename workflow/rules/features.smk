@@ -12,13 +12,13 @@ rule tabulate:
         "features/volumes.tsv",
     log:
         "logs/tabulate.log",
-    params:
-        version=plan.version,
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
-        "step {rule} {threads} {log}"
+        "step tabulate {threads} {log}"
 
 
 rule collect:
@@ -31,13 +31,13 @@ rule collect:
         "work/study.pickle",
     log:
         "logs/collect.log",
-    params:
-        version=plan.version,
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
-        "step {rule} {threads} {log}"
+        "step collect {threads} {log}"
 
 
 rule gram:
@@ -50,14 +50,14 @@ rule gram:
         directory("work/grams"),
     log:
         "logs/gram.log",
-    params:
-        version=plan.version,
-    threads: 4
     retries: RETRIES
+    conda:
+        ENVIRONMENT
+    threads: 4
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,
-    conda:
-        ENVIRONMENT
+    params:
+        version=plan.version,
     shell:
-        "step {rule} {threads} {log}"
+        "step gram {threads} {log}"

@@ -13,7 +13,7 @@ rule conform:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(2000),
         runtime=plan.step_minutes,
@@ -21,7 +21,7 @@ rule conform:
     params:
         job=job("conform"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step conform {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
 
 rule bias_correct:
@@ -39,7 +39,7 @@ rule bias_correct:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(1200),
         runtime=plan.step_minutes,
@@ -47,7 +47,7 @@ rule bias_correct:
     params:
         job=job("bias_correct"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step bias_correct {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
 
 rule skull_strip:
@@ -64,7 +64,7 @@ rule skull_strip:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(1500),
         runtime=plan.step_minutes,
@@ -72,7 +72,7 @@ rule skull_strip:
     params:
         job=job("skull_strip"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step skull_strip {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
 
 rule register:
@@ -89,7 +89,7 @@ rule register:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(1000),
         runtime=plan.step_minutes,
@@ -97,7 +97,7 @@ rule register:
     params:
         job=job("register"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step register {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
 
 rule normalise:
@@ -114,7 +114,7 @@ rule normalise:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(1200),
         runtime=plan.step_minutes,
@@ -122,7 +122,7 @@ rule normalise:
     params:
         job=job("normalise"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step normalise {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
 
 rule fuse_labels:
@@ -140,7 +140,7 @@ rule fuse_labels:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(3000),
         runtime=plan.step_minutes,
@@ -148,7 +148,7 @@ rule fuse_labels:
     params:
         job=job("fuse_labels"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step fuse_labels {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
 
 rule parcellate_wm:
@@ -165,7 +165,7 @@ rule parcellate_wm:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(1200),
         runtime=plan.step_minutes,
@@ -173,7 +173,7 @@ rule parcellate_wm:
     params:
         job=job("parcellate_wm"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step parcellate_wm {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
 
 
 rule measure:
@@ -191,7 +191,7 @@ rule measure:
         "subject"
     conda:
         ENVIRONMENT
-    threads: SCAN_THREADS
+    threads: scan_threads
     resources:
         mem_mb=memory(1500),
         runtime=plan.step_minutes,
@@ -199,4 +199,4 @@ rule measure:
     params:
         job=job("measure"),
     shell:
-        "step {rule} {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"
+        "step measure {threads} {log} {wildcards.scan} {params.job:q} {resources.tries_left}"

@@ -17,7 +17,7 @@ rule scanner_regression:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log} {wildcards.split}"
+        "step scanner_regression {threads} {log} {wildcards.split}"
 
 
 rule grade:
@@ -41,7 +41,7 @@ rule grade:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log} {wildcards.split}"
+        "step grade {threads} {log} {wildcards.split}"
 
 
 rule select_features:
@@ -64,7 +64,7 @@ rule select_features:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log} {wildcards.split}"
+        "step select_features {threads} {log} {wildcards.split}"
 
 
 rule evaluate:
@@ -88,7 +88,7 @@ rule evaluate:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log} {wildcards.split}"
+        "step evaluate {threads} {log} {wildcards.split}"
 
 
 rule summarise:
@@ -110,7 +110,7 @@ rule summarise:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log}"
+        "step summarise {threads} {log}"
 
 
 rule train:
@@ -135,4 +135,4 @@ rule train:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log}"
+        "step train {threads} {log}"

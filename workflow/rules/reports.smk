@@ -19,7 +19,7 @@ rule predict:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log}"
+        "step predict {threads} {log}"
 
 
 rule report:
@@ -46,4 +46,4 @@ rule report:
     params:
         version=plan.version,
     shell:
-        "step {rule} {threads} {log}"
+        "step report {threads} {log}"

@@ -14,4 +14,4 @@ rule simulate:
         mem_mb=memory(3000),
         runtime=120,
     shell:
-        "step {rule} {threads} {log}"
+        "step simulate {threads} {log}"

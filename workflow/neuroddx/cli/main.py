@@ -46,7 +46,7 @@ def _start(cores: int | None, out: Path | None = None) -> None:
     from neuroddx.parallel import available_cores, limit_threads
 
     limit_threads(cores or available_cores())
-    settle_cache(out and out / "work" / "cache")
+    settle_cache(out and out / ".cache")
 
 
 @app.command(context_settings=PASS_ON)

@@ -8,32 +8,27 @@ from pathlib import Path
 from typing import Any
 
 from neuroddx.io.files import read_json
-from neuroddx.layout import ScanFiles
+from neuroddx.layout import SCAN_STEPS, ScanFiles
 
 Record = dict[str, Any]
 
 
 def first_record() -> Record:
-    return {"status": "ok", "reason": "", "flags": [], "notes": [], "qc": {}, "files": {}, "cost": {}}
+    return {"status": "ok", "reason": "", "flags": [], "notes": [], "qc": {}, "jobs": {}, "files": {}, "cost": {}}
 
 
-def final_record(files: ScanFiles) -> Record | None:
-    path = files.record("measure")
-    return read_json(path) if path.exists() else None
+def latest_record(files: ScanFiles) -> Record | None:
+    """The last one written, which is not the last step's if a run was cut short."""
+    paths = [path for step in reversed(SCAN_STEPS) if (path := files.record(step)).exists()]
+    return read_json(max(paths, key=lambda path: path.stat().st_mtime_ns)) if paths else None
 
 
-def redo_from(files: ScanFiles) -> str | None:
-    """The step that must run again although it has a record: it was interrupted, or its files are gone."""
-    record = final_record(files)
-    if record is None:
-        return None
-    if record["status"] == "interrupted":
-        return str(record["step"])
-    return next(
-        (step for step, names in record["files"].items() if not all(files[name].exists() for name in names)), None
-    )
+def broken_step(files: ScanFiles, record: Record) -> str | None:
+    """The step that must run again although it has a record: its files are gone, or it was interrupted."""
+    gone = (step for step, names in record["files"].items() if not all(files[name].exists() for name in names))
+    return next(gone, record["step"] if record["status"] == "interrupted" else None)
 
 
 def failures(root: Path, keys: Iterable[str]) -> dict[str, str]:
-    records = {key: final_record(ScanFiles(root, key)) for key in keys}
+    records = {key: latest_record(ScanFiles(root, key)) for key in keys}
     return {key: record["reason"] for key, record in records.items() if record and record["status"] != "ok"}

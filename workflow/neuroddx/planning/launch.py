@@ -18,7 +18,7 @@ from neuroddx.atlases.packs import is_fetched
 from neuroddx.bundle import ROOT
 from neuroddx.errors import InputError
 from neuroddx.io.files import owner_only
-from neuroddx.io.records import failures, redo_from
+from neuroddx.io.records import failures
 from neuroddx.layout import WARM_SOCKET, ScanFiles
 from neuroddx.planning.config import SOURCES, Config, from_file, from_values, merged, resolve
 from neuroddx.planning.output import claim, write_plan
@@ -43,7 +43,7 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = Non
     return resolve([with_model_settings(given)], Path(files[-1]).absolute().parent)
 
 
-def _forget_what_is_gone(plan: Plan) -> None:
+def _forget_what_is_gone(plan: Plan, dry: bool) -> None:
     """Snakemake sees only records and markers, so drop those that no longer stand for anything."""
     gone = [part for part, key in plan.cache_keys.items() if not prepared_path(key).exists()]
     gone += ["library"] * (not prepared_path(plan.atlases.library_key).exists())
@@ -51,10 +51,10 @@ def _forget_what_is_gone(plan: Plan) -> None:
     (plan.output / WARM_SOCKET).unlink(missing_ok=True)
     for part in gone:
         (plan.output / plan.marker(part)).unlink(missing_ok=True)
-    for key in plan.jobs:
-        files = ScanFiles(plan.output, key)
-        if step := redo_from(files):
-            files.record(step).unlink(missing_ok=True)
+    # Snakemake notices a changed step too, unless its own notes were lost. A dry run must not cost one its result.
+    for key, (changed, broken) in plan.due.items():
+        for step in filter(None, (broken, None if dry else changed)):
+            ScanFiles(plan.output, key).record(step).unlink(missing_ok=True)
 
 
 def _name_failures(plan: Plan) -> None:
@@ -66,17 +66,17 @@ def _name_failures(plan: Plan) -> None:
 
 
 def plan_workflow(
-    files: Sequence[Path], overrides: Mapping[str, Any], directory: Path | None, *, submitting: bool
+    files: Sequence[Path], overrides: Mapping[str, Any], directory: Path | None, *, submitting: bool, dry: bool
 ) -> Plan:
     """Cluster jobs plan again, but only the submitting process writes anything."""
     plan = make_plan(load_config(files, overrides))
     if directory and Path.cwd() != plan.output:
         raise InputError("--directory is not used here; set `output` in the config")
-    settle_cache(plan.output / "work" / "cache")
+    settle_cache(plan.output / ".cache")
     if submitting:
         claim(plan.output, "predict" if plan.model else "run")
         write_plan(plan)
-        _forget_what_is_gone(plan)
+        _forget_what_is_gone(plan, dry)
         for remark in plan.remarks:
             say(remark)
         if not plan.model:

@@ -12,7 +12,9 @@ from neuroddx.atlases.choice import BUILTIN, COMMON_KEY, AtlasChoice, choose_atl
 from neuroddx.errors import InputError
 from neuroddx.io.files import files_of, fingerprint
 from neuroddx.io.model_card import read_card
+from neuroddx.io.records import broken_step, first_record, latest_record
 from neuroddx.io.tables import Table, as_cell, read_table
+from neuroddx.layout import ScanFiles
 from neuroddx.learning.experiments import expected_core_minutes, split_names
 from neuroddx.planning.bids import bids_table
 from neuroddx.planning.config import SOURCES, Config, merged
@@ -63,7 +65,7 @@ class Plan:
 
     def marker(self, part: str) -> str:
         """Stands for something in the cache, which Snakemake must not own since other runs share it."""
-        return f"work/ready/{self.cache_keys.get(part) or '-'.join(['packs', *self.atlases.packs])}"
+        return f"provenance/ready/{self.cache_keys.get(part) or '-'.join(['packs', *self.atlases.packs])}"
 
     def _input(self, row: Row, column: str) -> dict[str, Any] | None:
         """A file's place from the output folder, and a stamp that changes when it does."""
@@ -96,6 +98,17 @@ class Plan:
         elif step in ("parcellate_wm", "measure"):
             needs["maps"] = self._keys[1]
         return json.dumps(needs)
+
+    @cached_property
+    def due(self) -> dict[str, tuple[str | None, str | None]]:
+        """For each scan with work left: its first step that is new or has changed, and its first that is broken."""
+        found = {}
+        for key in self.jobs:
+            files = ScanFiles(self.output, key)
+            record = latest_record(files) or first_record()
+            changed = (step for step in STEP_VERSIONS if record["jobs"].get(step) != json.loads(self.job(step, key)))
+            found[key] = next(changed, None), broken_step(files, record)
+        return {key: steps for key, steps in found.items() if any(steps)}
 
     @cached_property
     def _keys(self) -> tuple[str, str]:

@@ -27,14 +27,20 @@ def _clear(files: ScanFiles, step: str) -> None:
         remove(path.with_name(PARTIAL + path.name))
 
 
+def _begun(step: str, files: ScanFiles, job: dict[str, Any]) -> Record:
+    order = list(SCAN_STEPS)
+    record: Record = read_json(files.record(order[order.index(step) - 1])) if order.index(step) else first_record()
+    record["jobs"][step] = job
+    return record
+
+
 def _ended(record: Record, step: str, status: str, reason: str) -> Record:
     return record | {"status": status, "step": step, "reason": reason}
 
 
 def run_step(step: str, files: ScanFiles, job: dict[str, Any]) -> Record:
     """Do the step in this process and write its record. An earlier step's failure is passed on."""
-    order, start = list(SCAN_STEPS), time.monotonic()
-    record: Record = read_json(files.record(order[order.index(step) - 1])) if order.index(step) else first_record()
+    record, start = _begun(step, files, job), time.monotonic()
     _clear(files, step)
     try:
         if record["status"] == "ok":
@@ -81,9 +87,8 @@ def supervise(step: str, log: Path, key: str, job: str, tries_left: str) -> int:
             signal.SIGALRM: f"took over {minutes} minutes",
             signal.SIGKILL: "was killed, most likely for lack of memory",
         }
-        record = _ended(
-            first_record(), step, "interrupted", f"{step} {causes.get(number) or f'crashed with signal {number}'}"
-        )
+        cause = causes.get(number) or f"crashed with signal {number}"
+        record = _ended(_begun(step, files, json.loads(job)), step, "interrupted", f"{step} {cause}")
         _clear(files, step)
     if record["status"] == "interrupted" and record["step"] == step and int(tries_left) > 0:
         print(f"{key}: {record['reason']}; trying again", file=sys.stderr)

@@ -116,7 +116,7 @@ def table_study(table: Table, config: Config, columns: Columns) -> TableStudy:
             )
         )
     labels, ids = categories(table.cells(label)), table.cells(identity)
-    people = [category_key(name).removeprefix("sub-") if name else f"\0{row}" for row, name in enumerate(ids)]
+    people = [category_key(name).removeprefix("sub-") if name else row for row, name in enumerate(ids)]
     problems, remarks = settle_classes(config, labels, people)
     if problems:
         raise InputError("\n".join(problems))
