@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from neuroddx.planning.config import from_values, resolve
+from neuroddx.parallel import using
+from neuroddx.planning.config import Config, from_values, resolve
 from neuroddx.planning.subjects import scan_key
 
 if TYPE_CHECKING:
@@ -15,9 +16,13 @@ if TYPE_CHECKING:
 Where = str | Path
 
 
+def _config(values: Mapping[str, Any]) -> Config:
+    return resolve([from_values(values, Path.cwd())], Path.cwd())
+
+
 def segment(
     t1: Where, out: Where, *, flair: Where | None = None, brain_mask: Where | None = None,
-    participant_id: str | None = None, settings: Mapping[str, Any] | None = None,
+    participant_id: str | None = None, settings: Mapping[str, Any] | None = None, cores: int | None = None,
 ) -> "Scan":  # fmt: skip
     """Segment one scan into `out`. `settings` takes the config's `atlas` and `imaging` sections."""
     from neuroddx.steps import segment as step
@@ -25,23 +30,18 @@ def segment(
     stem = re.sub(r"(_T1w?)?(\.(nii|hdr|img|mgz|mgh|gz))*$", "", Path(t1).absolute().name, flags=re.IGNORECASE)
     name = participant_id or re.sub(r"^(sub-[^_]+)_.*", r"\1", stem) or "scan"
     session = "" if participant_id else "".join(re.findall(r"^sub-[^_]+_(ses-[^_]+)", stem))
-    paths = {
-        column: str(Path(path).absolute())
-        for column, path in (("t1", t1), ("flair", flair), ("brain_mask", brain_mask))
-        if path
-    }
-    row = (
-        {"participant_id": name, "key": scan_key(name, session), "label": "", "cognitive": {}}
-        | paths
-        | ({"session": session} if session else {})
-    )
-    return step.segment(resolve([from_values({**(settings or {}), "output": out}, Path.cwd())], Path.cwd()), row)
+    paths = {"t1": t1, "flair": flair, "brain_mask": brain_mask}
+    row = {"participant_id": name, "key": scan_key(name, session), "label": "", "cognitive": {}}
+    row |= {column: str(Path(path).absolute()) for column, path in paths.items() if path}
+    row |= {"session": session} if session else {}
+    with using(cores):
+        return step.segment(_config({**(settings or {}), "output": out}), row)
 
 
 def compare(
     table: Where, label: str, out: Where, *, id: str | None = None, features: Sequence[str] = (),
     exclude: Sequence[str] = (), scanner: str | None = None, protocol: str | None = None,
-    evaluation: Mapping[str, Any] | None = None,
+    evaluation: Mapping[str, Any] | None = None, cores: int | None = None,
 ) -> "Results":  # fmt: skip
     """Compare classifiers on a table. `evaluation` takes that section of the config."""
     from neuroddx.steps import compare as step
@@ -53,5 +53,5 @@ def compare(
         "protocol": protocol,
         "evaluation": ({"scanner_regression": "scanner"} if scanner else {}) | dict(evaluation or {}),
     }
-    config = resolve([from_values(values, Path.cwd())], Path.cwd())
-    return step.compare(Path(table), config, Columns(id, list(features), list(exclude), scanner))
+    with using(cores):
+        return step.compare(Path(table), _config(values), Columns(id, list(features), list(exclude), scanner))

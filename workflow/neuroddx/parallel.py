@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -26,6 +27,22 @@ def available_cores() -> int:
 
 def thread_count() -> int:
     return int(os.environ.get("NEURODDX_THREADS", "1"))
+
+
+@contextmanager
+def using(cores: int | None) -> Iterator[None]:
+    """`limit_threads` for a while, inside a program that has loaded its libraries already."""
+    from threadpoolctl import threadpool_limits
+
+    before = os.environ.get("NEURODDX_THREADS")
+    os.environ["NEURODDX_THREADS"] = str(cores or before or available_cores())
+    os.environ.setdefault("ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "1")
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        del os.environ["NEURODDX_THREADS"]
+        os.environ.update({"NEURODDX_THREADS": before} if before else {})
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
