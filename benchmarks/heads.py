@@ -1,10 +1,10 @@
 """Whole heads from other scanners: stripping, volumes, QC, and the time and memory of one scan."""
 
-from shared import CACHE, DATA, REGIONS, peer, people, run_parts, show, timed  # isort: skip
+from shared import CACHE, COMMAND, DATA, REGIONS, peer, people, run_parts, show, timed  # isort: skip
 
 import os
+import shutil
 import subprocess
-import sys
 import time
 
 import numpy as np
@@ -18,12 +18,12 @@ from neuroddx.imaging.morphology import dice
 from neuroddx.imaging.resampling import resample
 from neuroddx.imaging.stripping import strip_skull
 from neuroddx.imaging.template import template_mask_on
-from neuroddx.io.files import remove, write_json
+from neuroddx.io.files import read_json, remove, write_json
 from neuroddx.io.images import read_image, read_labels, write_image
 from registration import prepared_pair
 
 SCORE = people("ixi", "score")
-COMMAND = [sys.executable, "-m", "neuroddx"]
+SLOW_HEADS = 8  # ANTs is slow and far behind, so it gets only the first few
 
 
 def head(name):
@@ -50,27 +50,13 @@ def stripping():
             ("labels", resample(masks.like(masks.data > 0), coarse)),
         ):
             write_image(folder / f"{kind}.nii", image)
-        found = {"neuroddx": timed(lambda: intracranial(t1))} | {
-            tool: peer(tool, folder) for tool in ("ants_template", "deepbet")
-        }
-        rows += [
-            (tool, dice(mask.data > 0, reference.data > 0), mask.volume_ml, reference.volume_ml, s)
-            for tool, (mask, s) in found.items()
-        ]
+        peers = ("deepbet", "ants_template")[: 1 + (name in SCORE[:SLOW_HEADS])]
+        found = {"neuroddx": timed(lambda: intracranial(t1))} | {tool: peer(tool, folder) for tool in peers}
+        for tool, (mask, seconds) in found.items():
+            rows.append((tool, dice(mask.data > 0, reference.data > 0), mask.volume_ml, reference.volume_ml, seconds))
     groups = pd.DataFrame(rows, columns=["tool", "dice", "ml", "true", "s"]).groupby("tool", sort=False)
-    show(
-        "Intracranial masks of 40 heads",
-        [
-            {
-                "tool": t,
-                "mean Dice": g.dice.mean(),
-                "worst": g.dice.min(),
-                "volume r": g.ml.corr(g.true),
-                "CPU s": g.s.mean(),
-            }
-            for t, g in groups
-        ],
-    )
+    table = [(tool, len(g), g.dice.mean(), g.dice.min(), g.ml.corr(g.true), g.s.mean()) for tool, g in groups]
+    show("Intracranial masks", pd.DataFrame(table, columns=["tool", "heads", "Dice", "worst", "volume r", "CPU s"]))
 
 
 def atrophied_skulls():
@@ -88,10 +74,11 @@ def atrophied_skulls():
     show("Change in intracranial volume under simulated atrophy", rows, 2)
 
 
-def _run(name, table):
+def _run(name, table, protocol="standard"):
     config = {
         "subjects": str(table),
         "output": name,
+        "protocol": protocol,
         "label": "age_group",
         "classes": {"control": "young"},
         "imaging": {"resolution_mm": 2},
@@ -125,13 +112,15 @@ def cohort():
 
 
 def unseen():
-    """Train on 45 heads and predict the other 15."""
+    """Train on 45 heads and predict the other 15. Run `cohort` first."""
     table = pd.read_csv(DATA / "ixi" / "participants.tsv", sep="\t")
     table["t1"] = [str(DATA / "ixi" / name) for name in table["t1"]]
     held = table.groupby("age_group").cumcount() % 4 == 3
     table[~held].to_csv(CACHE / "ixi45.tsv", sep="\t", index=False)
     table[held].drop(columns="age_group").to_csv(CACHE / "ixi15.tsv", sep="\t", index=False)
-    model = _run("ixi45", CACHE / "ixi45.tsv") / "model"
+    if not (CACHE / "ixi45").exists():  # so that no scan is imaged again
+        shutil.copytree(CACHE / "ixi", CACHE / "ixi45")
+    model = _run("ixi45", CACHE / "ixi45.tsv", "quick") / "model"
     subprocess.run(
         [*COMMAND, "predict", model, "--subjects", CACHE / "ixi15.tsv", "--out", CACHE / "ixi15"], check=True
     )
@@ -170,6 +159,8 @@ def whole_scan():
             }
         )
         tables.append((out / "features" / "volumes.tsv").read_bytes())
+    costs = read_json(next(out.glob("provenance/records/*/measure.json")))["cost"]
+    show("Each step on one core; the peak is that so far", [{"step": step} | cost for step, cost in costs.items()], 1)
     syn = peer("syn", prepared_pair("1003", "1000"))[1]
     show(
         f"One 0.88 mm head; tables identical: {len(set(tables)) == 1}",

@@ -23,6 +23,7 @@ from neuroddx.io.images import read_labels  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
 DATA, CACHE = Path(os.environ["NEURODDX_MIRROR"]).resolve(), HERE / ".cache"
+COMMAND = [sys.executable, "-m", "neuroddx"]
 REGIONS = read_regions(LABELS)
 SCORED = np.array([code for code, number in enumerate(REGIONS.numbers, 1) if number not in (42, 43, 63, 64)])
 

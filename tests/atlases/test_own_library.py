@@ -46,6 +46,9 @@ def test_faults_in_a_library_are_named(library):
     (library / "labels.tsv").write_text(LABELS.replace("wm", "fat"))
     with pytest.raises(InputError, match="row 4: the tissue must be"):
         audit_library(library)
+    (library / "labels.tsv").write_text(LABELS.replace("csf;", "csf;20"))
+    with pytest.raises(InputError, match="row 2: the mirror must be"):
+        audit_library(library)
     (library / "labels.tsv").unlink()
     with pytest.raises(InputError, match="label numbers that are not listed"):
         audit_library(library)

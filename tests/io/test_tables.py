@@ -83,7 +83,7 @@ def test_a_mark_that_could_be_either_kind_is_not_guessed(tmp_path):
 
 
 def test_spellings_of_a_class_are_one_class():
-    assert categories(["ad", "AD ", "Ad", "AD", "n/a", "SMC"]) == ["AD", "AD", "AD", "AD", "", "SMC"]
+    assert categories(["ad", "AD ", "Ad", "AD", "AD.", "\uff21\uff24", "n/a", "SMC"]) == [*["AD"] * 6, "", "SMC"]
 
 
 def test_formulas_are_written_so_that_spreadsheets_do_not_run_them(tmp_path):

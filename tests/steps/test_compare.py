@@ -45,7 +45,7 @@ def test_whole_cohort_gradings_are_left_out_even_when_asked_for(finished):
 def test_a_typing_slip_in_a_number_column_is_not_taken_for_a_category(table):
     frame = pd.read_csv(table, sep="\t", dtype=str)
     frame.loc[3, "Left-Hippocampus"] = "3.1x"
-    frame.to_csv(table, sep="\t", index=False)
+    frame.head(6).to_csv(table, sep="\t", index=False)
     with pytest.raises(InputError, match="row 5, column Left-Hippocampus"):
         study(table)
 

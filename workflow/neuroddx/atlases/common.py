@@ -42,7 +42,7 @@ def read_regions(path: Path) -> Regions:
     kinds = [kind.casefold() for kind in table.cells(table.require("tissue"))]
     rows = [k for k, index in enumerate(indices) if index != 0]
     mirrors = [index if np.isnan(mirror) else mirror for index, mirror in zip(indices, mirrors, strict=True)]
-    problems += more
+    problems, pairs = problems + more, set(zip(indices, mirrors, strict=True))
     for k in rows:
         faults = {
             "the index must be a new whole number": not 0 < indices[k] < 2**16
@@ -50,7 +50,7 @@ def read_regions(path: Path) -> Regions:
             or indices[k] in indices[:k],
             "the name must be new": is_missing(names[k]) or names[k] in names[:k],
             f"the tissue must be one of {', '.join(TISSUES)}": kinds[k] not in TISSUES,
-            "the mirror must be another row's index": mirrors[k] not in indices,
+            "the mirror must be a row that mirrors it": (mirrors[k], indices[k]) not in pairs,
         }
         problems += [f"{table.name}, row {table.lines[k]}: {text}" for text, wrong in faults.items() if wrong]
     if len(rows) > MOST_REGIONS:

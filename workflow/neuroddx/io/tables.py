@@ -59,7 +59,7 @@ class Table:
 
 
 def plain(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def is_missing(cell: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -71,7 +72,7 @@ def sexes(table: Table, column: int | None) -> tuple[list[float], list[str]]:
 
 
 def category_key(cell: str) -> str:
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(cell.casefold().split()))
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip("."))
 
 
 def categories(cells: Sequence[str]) -> list[str]:

@@ -59,9 +59,8 @@ def _encoded(table: Table, column: int) -> dict[str, Array] | str:
             return "they only number the rows"
         return {name: np.array(values)} if known.size and np.ptp(known) else "they are constant or empty"
     filled = sum(not is_missing(cell) for cell in cells)
-    if "mark" in problems[0].rpartition("'")[2] or (
-        len(problems) < 0.2 * filled and len(set(values)) - len(problems) > 8
-    ):
+    mostly_numbers = len(problems) < filled / 2 and len({value for value in values if np.isfinite(value)}) > 2
+    if mostly_numbers or "mark" in problems[0].rpartition("'")[2]:
         raise InputError("\n".join(problems[:10]))
     levels = np.array(categories(cells))
     names = sorted(set(levels) - {""})
