@@ -17,7 +17,8 @@ from neuroddx.learning.folds import inner_folds
 from neuroddx.learning.selection import select
 from neuroddx.network import softmax
 
-P = dict(tie=10.0, bias=10.0, floor=0.003)
+HOLD = 10.0  # the penalty on differences between the parts' weights, and on the classes' offsets
+FLOOR = 0.003  # so that no part can veto a class
 
 
 class Trial(NamedTuple):
@@ -45,7 +46,7 @@ def _opinions(parts: dict[str, Classifier], selected: Array, x: Array, classes: 
     said = [
         all_classes(part, x[:, selected] if name.startswith("sparse") else x, classes) for name, part in parts.items()
     ]
-    logs = np.log(np.stack(said, axis=-1) + P["floor"])
+    logs = np.log(np.stack(said, axis=-1) + FLOOR)
     return logs - logs.mean(axis=1, keepdims=True)
 
 
@@ -63,10 +64,8 @@ def _pool(opinions: Array, labels: Array) -> tuple[Array, Array]:
         said, uneven, heat = softmax(scaled @ mix + offset), mix - mix.mean(), mix.sum() - 1
         error = (said - truth) * weight[:, None]
         loss = -weight @ np.log(said[np.arange(rows), labels] + 1e-12)
-        loss += (P["tie"] * uneven @ uneven + P["bias"] * offset @ offset + heat**2) / 2
-        return loss, np.r_[
-            np.tensordot(error, scaled, 2) + P["tie"] * uneven + heat, error.sum(axis=0) + P["bias"] * offset
-        ]
+        loss += (HOLD * uneven @ uneven + HOLD * offset @ offset + heat**2) / 2
+        return loss, np.r_[np.tensordot(error, scaled, 2) + HOLD * uneven + heat, error.sum(axis=0) + HOLD * offset]
 
     bounds = [(0.01, None)] * parts + [(None, None)] * classes
     theta = minimize(
