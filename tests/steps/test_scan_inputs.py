@@ -257,6 +257,20 @@ def test_an_unreadable_flair_costs_only_its_own_features(segment, tmp_path):
     assert scan.status == "flagged" and "FLAIR not used" in scan.reason and "lesions" not in scan.record
 
 
+SPOILED = {
+    "the brain mask cuts off tissue": lambda x, _: {"brain_mask": t1().like(head().intracranial.data & (x < 45))},
+    "head_match": lambda _, z: {"scan": t1().like(np.where(z > 15, np.roll(t1().data, 16, 0), t1().data))},
+    "template_match": lambda x, _: {"scan": t1().like(t1().data * np.random.default_rng(0).gamma(1.5, 0.67, x.shape))},
+    "FLAIR": lambda *_: {"flair": head().flair.like(head().flair.data[:, ::-1, ::-1])},
+}
+
+
+@pytest.mark.parametrize("doubt", SPOILED)
+def test_qc_notices_a_spoiled_scan(segment, doubt):
+    scan = segment(**{"scan": t1()} | SPOILED[doubt](*t1().grid.points()[::2]))
+    assert scan.status != "ok" and doubt in scan.reason, scan.record["qc"]
+
+
 def _contrast(inside):
     white = np.percentile(t1().data[head().intracranial.data], 85)
     return t1().like(np.where(head().intracranial.data, white * inside(t1().data / white), t1().data))

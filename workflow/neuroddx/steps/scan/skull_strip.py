@@ -6,6 +6,7 @@ from neuroddx.atlases.common import common
 from neuroddx.errors import InputError
 from neuroddx.geometry import Image
 from neuroddx.imaging.morphology import solid
+from neuroddx.imaging.quality import brain_kept
 from neuroddx.imaging.resampling import resample
 from neuroddx.imaging.stripping import strip_skull
 from neuroddx.io.images import write_image
@@ -45,6 +46,8 @@ def run(files: ScanFiles, job: Job, record: Record) -> None:
         record["flags"].append(
             "the brain mask reaches well past the skull that was found, so intracranial volume is unknown"
         )
+    if intracranial:
+        record["qc"]["brain_kept"] = brain_kept(t1, working.data, intracranial.data)
     levels = np.where(
         working.data, np.uint8(BRAIN), np.uint8(INTRACRANIAL) * intracranial.data if intracranial else np.uint8(0)
     )
