@@ -61,4 +61,10 @@ def tries_left(wildcards, attempt):
 
 def ready(part):
     """A finished scan does not wait for atlases, so that preparing them again in a new cache reruns no scan."""
-    return lambda wildcards: ancient(plan.marker(part)) if not wildcards or wildcards.scan in plan.due else []
+
+    def needed(wildcards):
+        # A cluster job starts only once they are there, and need not look at every other scan to know it.
+        waits = not wildcards or (workflow.is_main_process and wildcards.scan in plan.due)
+        return ancient(plan.marker(part)) if waits else []
+
+    return needed
