@@ -23,7 +23,7 @@ from neuroddx.io.images import read_image, read_labels, write_image
 from registration import prepared_pair
 
 SCORE = people("ixi", "score")
-SLOW_HEADS = 8  # ANTs is slow and far behind, so it gets only the first few
+SLOW_HEADS = 5  # ANTs is slow and far behind, so it gets only the first few
 
 
 def head(name):

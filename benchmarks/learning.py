@@ -18,7 +18,7 @@ from neuroddx.io.tables import read_table
 from neuroddx.learning import conformal, metrics
 from neuroddx.learning.cohort import class_weights
 from neuroddx.learning.estimators.rusboost import boost
-from neuroddx.learning.experiments import FULL, MODEL
+from neuroddx.learning.experiments import FULL, MODEL, expected_core_minutes
 from neuroddx.learning.folds import Fold
 from neuroddx.learning.grading import elastic_net, grade
 from neuroddx.learning.inner_products import inner_products
@@ -121,7 +121,7 @@ def tables():
     rows = []
     for name, (study, grams) in studies.items():
         results = cross_validate(replace(study, models=(MODEL,)), grams)
-        scores, track = balanced(results).droplevel("features"), results.tracks[MODEL]
+        scores, track = balanced(results).droplevel("features").sort_index(), results.tracks[MODEL]
         singles, labels = scores.drop("ensemble"), study.cohort.labels[track.rows]
         # Each half's thresholds are tried on the other half.
         half = pd.Series(labels).groupby(labels).cumcount().to_numpy() % 2 == 0
@@ -144,7 +144,6 @@ def tables():
                 "worst class": coverage.min(),
             }
         )
-        print(rows[-1], flush=True)
     show("Balanced accuracy, and coverage of the plausible sets", rows)
 
 
@@ -248,20 +247,16 @@ def tenfold_size():
 
 
 def protocols():
-    """One fold of each protocol at its paper's size, and what the whole protocol then costs."""
+    """One fold of each protocol at its paper's size, beside the cost that a run would announce for it."""
     cases = {name: simulated_study(vector_cohort(), name) for name in ("standard", "tong2017")}
+    cases["lampe2022, 6 search steps"] = study_of(lampe_like(), config("lampe2022", search_steps=6)), None
     rows = []
-    for name, (study, grams) in (cases | {"lampe2022": (study_of(lampe_like(), config("lampe2022")), None)}).items():
-        seconds = timed(lambda: run_split(study, "r1f1", grams))[1]
-        rows.append(
-            {
-                "protocol": name,
-                "CPU s a fold": seconds,
-                "core-minutes for all folds": seconds * study.settings["repeats"] * study.settings["folds"] / 60,
-            }
-        )
-        print(rows[-1], flush=True)
-    show("Protocols on simulated cohorts", rows, 0)
+    for name, (study, grams) in cases.items():
+        seconds, one = timed(lambda: run_split(study, "r2f1", grams))[1], study.settings | {"repeats": 1, "folds": 1}
+        size = len(study.cohort), len(study.cohort.classes), len(study.features), len(study.regions)
+        whole = seconds * study.settings["repeats"] * study.settings["folds"] / 60
+        rows.append((name, seconds, 60 * expected_core_minutes(one, *size), whole))
+    show("Protocols", pd.DataFrame(rows, columns=["protocol", "CPU s a fold", "announced", "core-minutes in all"]), 0)
 
 
 def calibration():
@@ -290,46 +285,31 @@ def calibration():
     )
 
 
+def _skill(train, test, y, fold):
+    said = LogisticRegression(C=0.05, class_weight="balanced", max_iter=500).fit(train, y[fold.train]).predict(test)
+    return np.average(said == y[fold.test], weights=class_weights(y[fold.test]))
+
+
 def scanners():
     """A linear classifier's skill on held-out rows, before and after regression fitted on the training rows."""
     table = pd.read_csv(DATA / "tables" / "fcon1000.csv").drop(columns="sub_id")
-    table = table[table.groupby("site")["site"].transform("size") >= 10].assign(
-        **{
-            "class": np.where(table["age"] > 30, "older", "younger")[
-                table.groupby("site")["site"].transform("size") >= 10
-            ]
-        }
-    )
-    real, rows = study_of(table, config(), scanner="site", exclude=["age", "sex"]), []
-    simulated = simulated_study(vector_cohort())[0]
-    for name, study in (("fcon1000", real), ("simulated volumes", replace(simulated, regions=()))):
-        for regression in ("none", "scanner"):
-            settings = study.settings | {"scanner_regression": regression}
-            one, skills = replace(study, settings=settings), {"scanner": [], "class": []}
-            for fold in (
-                Fold(*parts)
-                for parts in StratifiedKFold(5, shuffle=True, random_state=0).split(
-                    study.cohort.values, study.cohort.scanner
-                )
-            ):
-                scores = view(one, regress(one, [fold])[0])
-                site = study.cohort.scanner if study is real else study.cohort.scanner == "1 T"
-                for target, y in (("scanner", site), ("class", study.cohort.labels)):
-                    said = (
-                        LogisticRegression(C=0.05, class_weight="balanced", max_iter=500)
-                        .fit(scores.train, y[fold.train])
-                        .predict(scores.test)
-                    )
-                    skills[target].append(np.average(said == y[fold.test], weights=class_weights(y[fold.test])))
-            rows.append(
-                {
-                    "data": name,
-                    "regression": regression,
-                    "scanner": np.mean(skills["scanner"]),
-                    "its chance": 1 / len(set(site)),
-                    "class": np.mean(skills["class"]),
-                }
-            )
+    table = table[table.groupby("site")["site"].transform("size") >= 10]
+    table["class"] = np.where(table["age"] > 30, "older", "younger")
+    real = study_of(table, config(), scanner="site", exclude=["age", "sex"])
+    simulated, rows = replace(simulated_study(vector_cohort())[0], regions=()), []
+    for name, study in (("fcon1000", real), ("simulated volumes", simulated)):
+        cohort = study.cohort
+        site = cohort.scanner if study is real else cohort.scanner == "1 T"
+        folds = [Fold(*parts) for parts in StratifiedKFold(5, shuffle=True, random_state=0).split(site, site)]
+        age = ((cohort.age - cohort.age.mean()) / cohort.age.std())[:, None]
+        row = {"data": name, "chance": 1 / len(set(site))}
+        row["scanner from age alone"] = np.mean([_skill(age[f.train], age[f.test], site, f) for f in folds])
+        for when, regression in (("before", "none"), ("after", "scanner")):
+            one = replace(study, settings=study.settings | {"scanner_regression": regression})
+            views = [view(one, prepared) for prepared in regress(one, folds)]
+            for target, y in (("scanner", site), ("class", cohort.labels)):
+                row[f"{target} {when}"] = np.mean([_skill(v.train, v.test, y, v.fold) for v in views])
+        rows.append(row)
     show("Balanced accuracy at telling the scanner, and the class", rows, 2)
 
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from learning import simulated_study
 
+from learning import simulated_study
 from neuroddx.atlases.choice import choose_atlases
 from neuroddx.atlases.maps import maps
 from neuroddx.bundle import ROOT

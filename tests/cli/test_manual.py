@@ -5,9 +5,9 @@ import shlex
 import shutil
 
 import pytest
-import support
 import yaml
 
+import support
 from neuroddx.planning.config import schema
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]

@@ -9,6 +9,7 @@ from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.resampling import blur
 
 SMALLEST_ML = 0.015
+EDGE = 0.42  # of the nearby peak; under a half, since blur lowers the peak of a small lesion
 
 
 def _level(values: Array) -> tuple[float, float]:
@@ -18,7 +19,7 @@ def _level(values: Array) -> tuple[float, float]:
 
 
 def find_lesions(flair: Image, labels: Array, regions: Regions, depth_mm: Array) -> Image:
-    """Patches of cerebral white matter with a core brighter than cortex, out to half their height.
+    """Patches of cerebral white matter with a core brighter than cortex, out to part of their height.
 
     `depth_mm` is how deep each voxel lies in the template's white matter.
     """
@@ -27,14 +28,15 @@ def find_lesions(flair: Image, labels: Array, regions: Regions, depth_mm: Array)
     if min(np.count_nonzero(white), np.count_nonzero(cortex)) < 100:
         return flair.like(np.zeros(labels.shape, bool))
     (level, noise), grey = _level(smooth[white]), np.percentile(smooth[cortex], 75)
-    core = max(grey + noise, level + 4 * noise, 1.25 * level)
-    edge = max(level + 2.5 * noise, (level + core) / 2 + 0.04 * level)
+    core = max(grey + noise, level + 4 * noise, 1.18 * level)
+    peak = ndimage.maximum_filter(smooth, 1 + 2 * round(2 / flair.grid.voxel_mm))
+    edge = np.maximum(max(level + 2.5 * noise, 1.1 * level), level + EDGE * (peak - level))
     # Cortex is bright too, and bleeds into the white matter beside it.
     steps = max(round(1.5 / flair.grid.voxel_mm), 1)
     beside_cortex = dilate(cortex, steps)
     # So are the thin septum and, where T1 shows it poorly and calls it white, the medial temporal lobe.
     plausible = ~beside_cortex & (depth_mm > 0.5) & dilate(erode(white, steps), steps)
-    parts, count = ndimage.label(white & (smooth > np.where(beside_cortex, core, edge)))
+    parts, count = ndimage.label(white & (smooth > np.where(beside_cortex, edge.clip(max(core, 1.25 * level)), edge)))
     cores = np.bincount(parts[(smooth > core) & plausible], minlength=count + 1) * flair.grid.voxel_ml
     sizes = np.bincount(parts.ravel(), minlength=count + 1) * flair.grid.voxel_ml
     kept = (cores >= SMALLEST_ML / 3) & (sizes >= SMALLEST_ML)
