@@ -64,7 +64,7 @@ def strip_outside(t1: Image, stripper: str) -> Image:
 
             BET(in_file="t1.nii.gz", out_file="brain.nii.gz", mask=True, frac=0.4, terminal_output="allatonce").run()
         else:
-            from nipype.interfaces.robex import RobexSegment
+            from nipype.interfaces.robex.preprocess import RobexSegment
 
             RobexSegment(
                 in_file="t1.nii.gz",
