@@ -1,5 +1,5 @@
 # Everything that the rules need. neuroddx itself comes from the copy that runs the workflow.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - dcm2niix
