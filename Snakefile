@@ -1,4 +1,4 @@
-"""neuroddx: from T1 and FLAIR scans to a differential diagnosis of dementia."""
+# neuroddx: from T1 and FLAIR scans to a differential diagnosis of dementia.
 
 from snakemake.utils import min_version
 
