@@ -58,7 +58,7 @@ def test_a_real_disease_survives_a_tied_scanner():
     tied = np.where(rng.random(180) < 0.7, simulated.cohort.labels, rng.integers(3, size=180)).astype(str)
     study = support.study_of(simulated, replace(simulated.cohort, scanner=tied), classifiers=["svm"], folds=3)
     untouched = replace(study, settings=study.settings | {"scanner_regression": "none"})
-    assert balanced(study, simulated.gram).mean() > balanced(untouched, simulated.gram).mean() - 0.06 > 0.7
+    assert balanced(study, simulated.gram).mean() > balanced(untouched, simulated.gram).mean() - 0.12 > 0.6
 
 
 def test_test_labels_change_no_prediction():

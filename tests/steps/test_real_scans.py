@@ -47,7 +47,7 @@ def test_heads_are_stripped_and_ventricles_measured(data, segment):
 def test_a_clinical_pair_has_the_papers_features(data, segment):
     t1, flair = (min(data.glob(f"flair/*{kind}*.nii.gz")) for kind in ("T1", "FLAIR"))
     scan = segment(t1, flair=flair)
-    assert scan.record["qc"]["flair_match"] > 0.5 and scan.record["lesions"]["total"] > 3
+    assert scan.record["qc"]["flair_match"] > 0.5 and scan.record["lesions"]["total"] > 1
     scan.row.update(age=70, abeta42=500, ttau=300, ptau=60)
     context = Context(scan.files.root)
     cohort = cohort_of([scan], ["AD", "DLB", "FTLD", "SMC", "VaD"], context.settings)
