@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,3 +38,15 @@ def test_rusboost_on_unbalanced_tables(data, name, least):
     model, folds = estimators.RUSBoostClassifier(random_state=0), StratifiedKFold(5, shuffle=True, random_state=0)
     scores = cross_val_score(model, table.drop(columns="class"), table["class"], cv=folds, scoring="balanced_accuracy")
     assert scores.mean() > least
+
+
+def test_rusboost_is_the_same_when_just_compiled_and_when_cached(tmp_path):
+    script = """
+import numpy as np
+from neuroddx.estimators import RUSBoostClassifier
+x, y = np.random.default_rng(0).normal(size=(20, 30)), np.repeat(range(5), [7, 4, 4, 3, 2])
+print(RUSBoostClassifier(random_state=0).fit(x, y).predict_proba(-x).tolist())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2))
+    assert first == second

@@ -1,9 +1,14 @@
-"""The decorator of every numba kernel: cached on disk, serial, and free of the interpreter lock."""
+"""The decorators of numba kernels: cached on disk, serial, and free of the interpreter lock."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numba
+
+
+def exact_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For code that branches on near ties. Reordered arithmetic can round differently once it is cached."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

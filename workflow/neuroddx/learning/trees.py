@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from neuroddx.compiled import kernel
+from neuroddx.compiled import exact_kernel
 from neuroddx.geometry import Array
 
 
-@kernel
+@exact_kernel
 def keep_sorted(order: Array, seen: Array, chosen: Array, out: Array) -> None:
     """The `seen` rows of `order`, less the samples that are not chosen. `out` has one spare column."""
     for feature in range(seen.size):
@@ -16,7 +16,7 @@ def keep_sorted(order: Array, seen: Array, chosen: Array, out: Array) -> None:
             count += chosen[source[k]]
 
 
-@kernel
+@exact_kernel
 def _best_split(
     columns: Array, seen: Array, order: Array, start: int, stop: int, labels: Array, weight: Array, totals: Array
 ) -> tuple[int, int]:
@@ -42,7 +42,7 @@ def _best_split(
     return where, position
 
 
-@kernel
+@exact_kernel
 def _partition(order: Array, start: int, stop: int, goes_left: Array, spare: Array) -> None:
     for feature in range(order.shape[0]):
         samples, kept, moved = order[feature, start:stop], np.uint32(0), np.uint32(0)
@@ -55,7 +55,7 @@ def _partition(order: Array, start: int, stop: int, goes_left: Array, spare: Arr
             samples[kept + k] = spare[k]
 
 
-@kernel
+@exact_kernel
 def grow(
     columns: Array,
     seen: Array,
@@ -97,7 +97,7 @@ def grow(
         spans[2 * node + 2, 0], spans[2 * node + 2, 1] = last + 1, stop
 
 
-@kernel
+@exact_kernel
 def _add_votes(x: Array, feature: Array, threshold: Array, shares: Array, out: Array) -> None:
     for row in range(x.shape[0]):
         for tree in range(feature.shape[0]):
