@@ -112,7 +112,7 @@ def cohort():
 
 
 def unseen():
-    """Train on 45 heads and predict the other 15. Run `cohort` first."""
+    """Hold out every fourth head of each group, train on the rest, and predict. Run `cohort` first."""
     table = pd.read_csv(DATA / "ixi" / "participants.tsv", sep="\t")
     table["t1"] = [str(DATA / "ixi" / name) for name in table["t1"]]
     held = table.groupby("age_group").cumcount() % 4 == 3
