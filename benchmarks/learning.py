@@ -6,6 +6,7 @@ import resource
 import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -259,6 +260,7 @@ def protocols():
     show("Protocols", pd.DataFrame(rows, columns=["protocol", "CPU s a fold", "announced", "core-minutes in all"]), 0)
 
 
+@patch("neuroddx.learning.reading._drivers", lambda *_: {})  # most of the time, and no part of the score
 def calibration():
     known, fresh = vector_cohort(), vector_cohort({name: 10 * count for name, count in TONG_COUNTS.items()}, seed=1)
     study, grams = simulated_study(known, classifiers=["ensemble"], feature_sets=["all"], selection=["none"])
