@@ -14,7 +14,7 @@ from neuroddx.io.files import files_of, fingerprint
 from neuroddx.io.model_card import read_card
 from neuroddx.io.records import broken_step, first_record, latest_record
 from neuroddx.io.tables import Table, as_cell, read_table
-from neuroddx.layout import ScanFiles
+from neuroddx.layout import SCAN_STEPS, ScanFiles
 from neuroddx.learning.experiments import expected_core_minutes, split_names
 from neuroddx.planning.bids import bids_table
 from neuroddx.planning.config import SOURCES, Config, merged
@@ -106,7 +106,7 @@ class Plan:
         for key in self.jobs:
             files = ScanFiles(self.output, key)
             record = latest_record(files) or first_record()
-            changed = (step for step in STEP_VERSIONS if record["jobs"].get(step) != json.loads(self.job(step, key)))
+            changed = (step for step in SCAN_STEPS if record["jobs"].get(step) != json.loads(self.job(step, key)))
             found[key] = next(changed, None), broken_step(files, record)
         return {key: steps for key, steps in found.items() if any(steps)}
 
