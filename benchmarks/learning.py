@@ -10,11 +10,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, enet_path
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
-from neuroddx.estimators import RUSBoostClassifier
+from neuroddx.estimators import ForestClassifier, RUSBoostClassifier
 from neuroddx.io.tables import read_table
 from neuroddx.learning import conformal, metrics
 from neuroddx.learning.cohort import class_weights
@@ -156,7 +157,7 @@ def _on_sklearn_trees(x, labels, rounds):
             [rng.choice(np.flatnonzero(labels == k), smallest, replace=False) for k in range(classes)]
         )
         tree = DecisionTreeClassifier(max_depth=4).fit(x[rows], labels[rows], mislabel.sum(axis=1)[rows])
-        mislabel = boost(mislabel, tree.predict_proba(x), labels)[1]
+        boost(mislabel, tree.predict_proba(x), labels)
 
 
 def rusboost():
@@ -184,6 +185,28 @@ def rusboost():
             scoring="balanced_accuracy",
         ).mean()
     show("RUSBoost", [row])
+
+
+def forest():
+    rows = []
+    for name, table in (real_tables() | {"simulated Lampe": lampe_like()}).items():
+        study, row = study_of(table, config()), {"data": name}
+        views, labels = (
+            [view(study, one) for one in regress(study, list(map(study.outer_fold, study.splits)))],
+            study.cohort.labels,
+        )
+        ForestClassifier(n_estimators=1).fit(views[0].train, labels[views[0].fold.train]).predict(views[0].test)
+        truth, seconds = np.concatenate([labels[v.fold.test] for v in views]), []
+        for tool, model in (
+            ("ours", ForestClassifier()),
+            ("scikit-learn", RandomForestClassifier(500, class_weight="balanced")),
+        ):
+            model.set_params(random_state=0)
+            said, took = timed(lambda: [model.fit(v.train, labels[v.fold.train]).predict(v.test) for v in views])
+            row[tool] = np.average(np.concatenate(said) == truth, weights=class_weights(truth))
+            seconds.append(took)
+        rows.append(row | {"times faster": seconds[1] / seconds[0]})
+    show("Balanced accuracy of 500 trees, over five folds", rows)
 
 
 def grading():
@@ -217,34 +240,30 @@ def _peak_gb():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def _paper_study(times=1):
+    simulated = vector_cohort({name: count * times for name, count in TONG_COUNTS.items()})
+    only = {"classifiers": ["rusboost"], "selection": ["sparse"], "feature_sets": ["tong"], "leave_scanner_out": False}
+    return simulated, Study(
+        simulated.cohort, config("tong2017", repeats=1, **only)["evaluation"], simulated.regions, "VaD"
+    )
+
+
 def paper_size():
-    study, grams = simulated_study(
-        vector_cohort(),
-        "tong2017",
-        repeats=1,
-        classifiers=["rusboost"],
-        selection=["sparse"],
-        feature_sets=["tong"],
-        leave_scanner_out=False,
-    )
-    start = time.monotonic()
-    score = balanced(cross_validate(study, grams)).iloc[0]
-    show(
-        "One 10-fold run, 500 simulated subjects",
-        [{"wall s": time.monotonic() - start, "peak GB": _peak_gb(), "balanced accuracy": score}],
-        2,
-    )
+    simulated, study = _paper_study()
+    grams, start = [simulated.gram(k) for k in range(len(study.regions))], time.monotonic()
+    score = balanced(cross_validate(study, grams.__getitem__)).iloc[0]
+    row = {"wall s": time.monotonic() - start, "peak GB": _peak_gb(), "balanced accuracy": score}
+    show("One 10-fold run, 500 simulated subjects", [row], 2)
 
 
 def tenfold_size():
-    """Regions are graded one at a time, so a tenth of them shows the memory and a tenth of the time."""
+    """One fold of that run, with its Gram matrices. The first pass loads the kernels."""
     rows = []
-    for times in (1, 3, 10):
-        simulated = vector_cohort({name: count * times for name, count in TONG_COUNTS.items()}, (14, 13))
-        study = Study(simulated.cohort, config("tong2017")["evaluation"], simulated.regions, "VaD")
-        seconds = timed(lambda: grade(study, simulated.gram, regress(study, [study.outer_fold("r1f1")])))[1]
+    for times in (1, 1, 10):
+        simulated, study = _paper_study(times)
+        seconds = timed(lambda: run_split(study, "r1f1", simulated.gram))[1]
         rows.append({"subjects": 500 * times, "CPU s": seconds, "peak GB": _peak_gb()})
-    show("Gram matrices and grading of one fold, 27 regions", rows, 1)
+    show("One fold of grading, selection and RUSBoost, 268 regions", rows[1:], 1)
 
 
 def protocols():
@@ -316,4 +335,4 @@ def scanners():
 
 
 if __name__ == "__main__":
-    run_parts(paper_size, rusboost, grading, scanners, tables, calibration, protocols, tenfold_size)
+    run_parts(paper_size, rusboost, forest, grading, scanners, tables, calibration, protocols, tenfold_size)

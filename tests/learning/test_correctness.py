@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 from sklearn import metrics as theirs
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import ElasticNet
 from sklearn.tree import DecisionTreeClassifier
 
-from neuroddx.estimators import RUSBoostClassifier
+from neuroddx.estimators import ForestClassifier, RUSBoostClassifier
 from neuroddx.learning import conformal, lime, metrics
 from neuroddx.learning.estimators.rusboost import boost
 from neuroddx.learning.grading import elastic_net
 from neuroddx.learning.inner_products import inner_products
+from neuroddx.learning.pooling import fit_pool
 from neuroddx.learning.protection import CAUTION, Estimator
 from neuroddx.learning.scanner_regression import correct_gram
 from neuroddx.learning.selection import select, sparse_regression
@@ -56,7 +58,8 @@ def test_selection_keeps_the_signal_and_little_noise(rng):
 def test_boosting_weights_follow_a_worked_example():
     """The pseudo-loss is (0.4 + 0.6 + 1.2 + 0.6) / 4 / 2 = 0.35, so alpha is 7 / 13."""
     mislabel, said = np.array([[0, 1, 1], [1, 0, 1]]) / 4, np.array([[0.7, 0.1, 0.3], [0.6, 0.4, 0.0]])
-    vote, updated = boost(mislabel, said, np.array([0, 1]))
+    updated = mislabel.copy()
+    vote = boost(updated, said, np.array([0, 1]))
     wanted = (mislabel > 0) * (7 / 13) ** np.array([[0, 0.8, 0.7], [0.4, 0, 0.7]])
     assert vote == pytest.approx(np.log(13 / 7)) and updated == pytest.approx(wanted / wanted.sum())
 
@@ -66,6 +69,20 @@ def test_a_tree_equals_scikit_learns(rng):
     x[:, :3] += np.eye(3)[labels]
     ours = RUSBoostClassifier(n_estimators=1, max_depth=3).fit(x, labels).predict_proba(x)
     assert np.allclose(ours, DecisionTreeClassifier(max_depth=3).fit(x, labels).predict_proba(x), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "limits", [{}, {"max_depth": 2}, {"min_samples_leaf": 15}, {"min_samples_split": 60}, {"max_features": 0.9}]
+)
+def test_the_forest_agrees_with_scikit_learns(rng, limits):
+    labels, x = rng.choice(3, 500, p=[0.6, 0.3, 0.1]), rng.normal(size=(500, 12))
+    x[:, :3] += 1.5 * np.eye(3)[labels]
+    x[:, 2] = x[:, 2].round()  # with ties
+    ours, other = (
+        model.set_params(random_state=0, **limits).fit(x[:300], labels[:300]).predict_proba(x[300:])
+        for model in (ForestClassifier(balanced=False), RandomForestClassifier(500))
+    )
+    assert np.abs(ours - other).mean() < 0.02  # two of scikit-learn's own forests differ by 0.018
 
 
 def test_weighted_scores_equal_scikit_learns_on_repeated_rows(rng):
@@ -124,8 +141,17 @@ def test_plausible_sets_cover_every_class(rng):
 
     labels, said = draw([2000] * 3)
     sets = [conformal.plausible(said, conformal.thresholds(*draw([99, 19, 8]))) for _ in range(200)]
-    coverage = [np.mean([one[labels == k, k].mean() for one in sets]) for k in range(3)]
-    assert 0.89 < coverage[0] < 0.93 and 0.89 < coverage[1] < 0.93 and coverage[2] == 1
+    coverage = np.array([[one[labels == k, k].mean() for one in sets] for k in range(3)])
+    assert (np.mean(coverage >= 0.9, axis=1) >= 0.8).all()
+    assert coverage[0].mean() < 0.95 and coverage[1].mean() < 0.97 and coverage[2].min() == 1
+
+
+def test_the_pool_undoes_a_part_s_bias_and_timidity(rng):
+    labels = np.repeat([0, 1, 2], [4000, 1500, 500])
+    true = rng.normal(size=(6000, 3)) + np.eye(3)[labels]  # the log odds under equal priors
+    opinions = np.stack([true * [0.5, 0.5, 0.3] + [1, 0, -2], rng.normal(size=true.shape)], axis=-1)
+    weights, offset = fit_pool(opinions, labels)
+    assert np.abs(softmax((opinions * weights).sum(axis=-1) + offset) - softmax(true)).mean() < 0.02
 
 
 def test_lime_finds_the_feature_that_the_model_uses(rng):

@@ -12,6 +12,7 @@ from neuroddx import estimators
 
 QUICK = {"RUSBoostClassifier": {"n_estimators": 20}, "BoostingClassifier": {"n_estimators": 30}}
 QUICK |= {"DNNClassifier": {"max_epochs": 30}, "EnsembleClassifier": {"cv": 2}}
+QUICK |= {"ForestClassifier": {"n_estimators": 20}}
 
 
 @parametrize_with_checks([getattr(estimators, name)(**QUICK.get(name, {})) for name in estimators.__all__])

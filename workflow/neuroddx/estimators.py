@@ -3,6 +3,7 @@
 from neuroddx.learning.estimators.boosting import BoostingClassifier
 from neuroddx.learning.estimators.dnn import DNNClassifier
 from neuroddx.learning.estimators.ensemble import EnsembleClassifier
+from neuroddx.learning.estimators.forest import ForestClassifier
 from neuroddx.learning.estimators.linear import LinearClassifier
 from neuroddx.learning.estimators.mcknn import McKNNClassifier
 from neuroddx.learning.estimators.rusboost import RUSBoostClassifier
@@ -14,6 +15,7 @@ __all__ = [
     "BoostingClassifier",
     "DNNClassifier",
     "EnsembleClassifier",
+    "ForestClassifier",
     "LinearClassifier",
     "McKNNClassifier",
     "RUSBoostClassifier",

@@ -6,7 +6,7 @@ from typing import Any
 from neuroddx.errors import InputError
 from neuroddx.io.files import read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds a forest, and weights for each class, to format 1, which reads as it is
 CARD = "model.json"
 
 

@@ -9,6 +9,7 @@ from neuroddx.learning.cohort import class_weights
 from neuroddx.learning.estimators.boosting import BoostingClassifier
 from neuroddx.learning.estimators.dnn import DNNClassifier
 from neuroddx.learning.estimators.ensemble import Trial
+from neuroddx.learning.estimators.forest import ForestClassifier
 from neuroddx.learning.estimators.mcknn import McKNNClassifier
 from neuroddx.learning.estimators.rusboost import RUSBoostClassifier
 from neuroddx.learning.estimators.smote import SMOTEClassifier
@@ -27,11 +28,7 @@ def build(name: str, settings: Mapping[str, Any]) -> Any:
         case "svm":
             return SVMClassifier(kernel=settings["svm_kernel"], balanced=balanced)
         case "rf":
-            from sklearn.ensemble import RandomForestClassifier
-
-            return RandomForestClassifier(
-                settings["forest_trees"], class_weight="balanced" if balanced else None, random_state=seed
-            )
+            return ForestClassifier(n_estimators=settings["forest_trees"], balanced=balanced, random_state=seed)
         case "gb":
             return BoostingClassifier(balanced=balanced, random_state=seed)
         case "dnn":

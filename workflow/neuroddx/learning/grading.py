@@ -43,9 +43,6 @@ def _solve(gram: Array, targets: Array, barred: Array, l1_share: float, l2: floa
             if count > room:
                 room, before = min(n, 2 * count), 0
                 small = np.empty((room, room), np.float32)
-                fresh = True
-            else:
-                fresh = False
             for a in range(before, count):
                 source = gram[active[a]]
                 for b in range(a + 1):
@@ -58,7 +55,7 @@ def _solve(gram: Array, targets: Array, barred: Array, l1_share: float, l2: floa
                     for b in range(count):
                         pull[b] -= value * column[b]
             # Solve roughly while members still arrive, and exactly once they have stopped.
-            enough = np.float32(TOLERANCE if count - before < 4 and not fresh and bar < 1e-4 else 3e-3)
+            enough = np.float32(TOLERANCE if count - before < 12 and bar < 1e-4 else 3e-3)
             for _ in range(2000):
                 largest = np.float32(0)
                 for a in range(count):

@@ -10,6 +10,7 @@ from neuroddx.learning.cohort import Cohort, Feature, GradedRegion
 from neuroddx.learning.estimators.boosting import BoostingClassifier
 from neuroddx.learning.estimators.dnn import DNNClassifier
 from neuroddx.learning.estimators.ensemble import EnsembleClassifier
+from neuroddx.learning.estimators.forest import ForestClassifier
 from neuroddx.learning.estimators.linear import LinearClassifier
 from neuroddx.learning.estimators.rusboost import RUSBoostClassifier
 from neuroddx.learning.grader import Grader
@@ -19,7 +20,7 @@ from neuroddx.learning.scaling import Scaler
 from neuroddx.learning.scanner_regression import Adjustment, Nuisance
 
 # These classes' names and attributes are the stored format: a change needs a new FORMAT_VERSION and a migration.
-_PARTS = (BoostingClassifier, DNNClassifier, EnsembleClassifier, LinearClassifier, RUSBoostClassifier)
+_PARTS = (BoostingClassifier, DNNClassifier, EnsembleClassifier, ForestClassifier, LinearClassifier, RUSBoostClassifier)
 _KINDS = {
     kind.__name__: kind
     for kind in (Model, Cohort, Feature, GradedRegion, Grader, Norms, Scaler, Adjustment, Nuisance, *_PARTS)

@@ -45,7 +45,7 @@ class BoostingClassifier(Classifier):
         if not np.ptp(x, axis=0).any():  # LightGBM refuses a table with nothing to split on
             x = np.random.default_rng(0).normal(size=x.shape)
         data = lightgbm.Dataset(x, labels, weight=class_weights(labels) if self.balanced else None)
-        self.model_ = lightgbm.train(settings, data, self.n_estimators).model_to_string()
+        self.model_ = lightgbm.train(settings, data, self.n_estimators, keep_training_booster=True).model_to_string()
 
     def _probabilities(self, x: Array) -> Array:
         import lightgbm

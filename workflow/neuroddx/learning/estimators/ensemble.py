@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
 
 from neuroddx.geometry import Array
-from neuroddx.learning.cohort import class_weights
 from neuroddx.learning.estimators.base import Classifier, all_classes
 from neuroddx.learning.estimators.boosting import BoostingClassifier
 from neuroddx.learning.estimators.dnn import DNNClassifier
+from neuroddx.learning.estimators.forest import ForestClassifier
 from neuroddx.learning.estimators.linear import LinearClassifier
 from neuroddx.learning.estimators.rusboost import RUSBoostClassifier
 from neuroddx.learning.folds import inner_folds
+from neuroddx.learning.pooling import fit_pool
 from neuroddx.learning.selection import select
 from neuroddx.network import softmax
 
-HOLD = 10.0  # the penalty on differences between the parts' weights, and on the classes' offsets
 FLOOR = 0.003  # so that no part can veto a class
 
 
@@ -37,6 +36,7 @@ def new_parts(seed: int | None) -> dict[str, Classifier]:
         "sparse_linear": LinearClassifier(C=30.0),
         "sparse_rusboost": RUSBoostClassifier(n_estimators=300, random_state=seed),
         "boosting": BoostingClassifier(random_state=seed),
+        "forest": ForestClassifier(n_estimators=200, random_state=seed),
         "dnn": DNNClassifier(learning_rate=2e-3, batch_size=64, random_state=seed),
     }
 
@@ -50,32 +50,8 @@ def _opinions(parts: dict[str, Classifier], selected: Array, x: Array, classes: 
     return logs - logs.mean(axis=1, keepdims=True)
 
 
-def _pool(opinions: Array, labels: Array) -> tuple[Array, Array]:
-    """Weights for the parts and an offset for each class, by class-balanced log loss.
-
-    Their sum, which is the calibration's temperature, is nearly free; their differences are held back.
-    """
-    rows, classes, parts = opinions.shape
-    spread = opinions.std(axis=(0, 1)) + 1e-3
-    scaled, weight, truth = opinions / spread, class_weights(labels), np.eye(classes)[labels]
-
-    def cost(theta: Array) -> tuple[float, Array]:
-        mix, offset = theta[:parts], theta[parts:]
-        said, uneven, heat = softmax(scaled @ mix + offset), mix - mix.mean(), mix.sum() - 1
-        error = (said - truth) * weight[:, None]
-        loss = -weight @ np.log(said[np.arange(rows), labels] + 1e-12)
-        loss += (HOLD * uneven @ uneven + HOLD * offset @ offset + heat**2) / 2
-        return loss, np.r_[np.tensordot(error, scaled, 2) + HOLD * uneven + heat, error.sum(axis=0) + HOLD * offset]
-
-    bounds = [(0.01, None)] * parts + [(None, None)] * classes
-    theta = minimize(
-        cost, np.r_[np.full(parts, 1 / parts), np.zeros(classes)], jac=True, bounds=bounds, method="L-BFGS-B"
-    ).x
-    return theta[:parts] / spread, theta[parts:]
-
-
 class EnsembleClassifier(Classifier):
-    """Two linear models, RUSBoost, gradient boosting and the DNN, in a calibrated log-linear pool.
+    """Two linear models, RUSBoost, gradient boosting, a random forest and the DNN, in a calibrated log-linear pool.
 
     `priors` is "equal", "observed", or one number a class in the order of `classes_`.
     """
@@ -113,7 +89,7 @@ class EnsembleClassifier(Classifier):
                 _opinions(*self._fit_parts(t.x, self.classes_.searchsorted(t.labels)), t.held_x, classes)
                 for t in trials
             ]
-            self.weights_, offset = _pool(
+            self.weights_, offset = fit_pool(
                 np.concatenate(held), self.classes_.searchsorted(np.concatenate([t.held_labels for t in trials]))
             )
         named = {"equal": np.ones(classes), "observed": np.bincount(labels)}
@@ -121,4 +97,5 @@ class EnsembleClassifier(Classifier):
         return self
 
     def _probabilities(self, x: Array) -> Array:
-        return softmax(_opinions(self.parts_, self.selected_, x, len(self.classes_)) @ self.weights_ + self.offset_)
+        opinions = _opinions(self.parts_, self.selected_, x, len(self.classes_))
+        return softmax((opinions * self.weights_).sum(axis=-1) + self.offset_)

@@ -2,18 +2,52 @@
 
 import numpy as np
 
+from neuroddx.compiled import exact_kernel
 from neuroddx.geometry import Array
 from neuroddx.learning import trees
 from neuroddx.learning.estimators.base import Classifier
 
 
-def boost(mislabel: Array, said: Array, labels: Array) -> tuple[float, Array]:
-    """One round's vote, log(1 / alpha), and the new weight of each (sample, wrong label) pair."""
-    margin = said[np.arange(len(labels)), labels][:, None] - said
-    loss = float(np.clip(0.5 * np.sum(mislabel * (1 - margin)), 1e-4, 0.5))
-    alpha = loss / (1 - loss)
-    mislabel = mislabel * alpha ** (0.5 * (1 + margin))
-    return float(-np.log(alpha)), mislabel / mislabel.sum()
+@exact_kernel
+def boost(mislabel: Array, said: Array, labels: Array) -> float:
+    """One round's vote, log(1 / alpha). Updates the weight of each (sample, wrong label) pair in place."""
+    loss = total = 0.0
+    for row in range(len(labels)):
+        for label in range(said.shape[1]):
+            loss += 0.5 * mislabel[row, label] * (1 - said[row, labels[row]] + said[row, label])
+    loss = min(max(loss, 1e-4), 0.5)
+    vote = np.log((1 - loss) / loss)
+    for row in range(len(labels)):
+        for label in range(said.shape[1]):
+            mislabel[row, label] *= np.exp(-0.5 * vote * (1 + said[row, labels[row]] - said[row, label]))
+            total += mislabel[row, label]
+    for row in range(len(labels)):
+        for label in range(said.shape[1]):
+            mislabel[row, label] /= total
+    return float(vote)
+
+
+@exact_kernel
+def _rounds(
+    x: Array, columns: Array, order: Array, labels: Array, mislabel: Array, drawn: Array, seen: Array, left: Array,
+    feature: Array, threshold: Array, shares: Array,
+) -> None:  # fmt: skip
+    """Round k grows tree k on the samples `drawn[k]` and the columns `seen[k]`."""
+    sample = np.empty((seen.shape[1], drawn.shape[1] + 1), np.uint32)
+    for k in range(len(drawn)):
+        chosen, weight, said = np.zeros(len(x), np.uint8), np.zeros(len(x)), np.zeros(mislabel.shape)
+        for row in drawn[k]:
+            chosen[row], weight[row] = 1, mislabel[row].sum()
+        total = weight.sum()
+        for row in drawn[k]:
+            weight[row] = weight[row] / total + 1e-12
+        trees.keep_sorted(order, seen[k], chosen, sample)
+        trees.grow(columns, seen[k], sample, labels, weight, feature[k], threshold[k], shares[k])
+        trees.add_votes(x, np.zeros(1, np.int64), feature[k], threshold[k], left, shares[k], said)
+        vote = boost(mislabel, said, labels)
+        for node in range(shares.shape[1]):
+            for label in range(shares.shape[2]):
+                shares[k, node, label] *= vote
 
 
 class RUSBoostClassifier(Classifier):
@@ -26,37 +60,29 @@ class RUSBoostClassifier(Classifier):
     def __init__(
         self, *, n_estimators: int = 500, max_depth: int = 4, max_features: int = 1000, random_state: int | None = None
     ) -> None:
-        self.n_estimators, self.max_depth, self.max_features, self.random_state = (
-            n_estimators,
-            max_depth,
-            max_features,
-            random_state,
-        )
+        self.n_estimators, self.max_depth = n_estimators, max_depth
+        self.max_features, self.random_state = max_features, random_state
 
     def _fit(self, x: Array, labels: Array) -> None:
         rng, counts = np.random.default_rng(self.random_state), np.bincount(labels)
-        columns = np.array(x.T, order="C")
-        order = np.argsort(columns, axis=1, kind="stable").astype(np.uint32)
+
+        def draws(among: Array, count: int) -> Array:
+            return np.ascontiguousarray(rng.permuted(np.tile(among, (self.n_estimators, 1)), axis=1)[:, :count])
+
+        drawn = np.hstack([draws(np.flatnonzero(labels == k), counts.min()) for k in range(len(counts))])
+        seen = draws(np.arange(x.shape[1]), self.max_features)  # their order breaks ties, common in small samples
         shape = (self.n_estimators, 2 ** (self.max_depth + 1) - 1)
         self.feature_, self.threshold_ = np.zeros(shape, np.int32), np.zeros(shape)
         self.shares_ = np.zeros((*shape, len(counts)))
         mislabel = (labels[:, None] != np.arange(len(counts))) / (len(x) * (len(counts) - 1))
-        firsts = (np.cumsum(counts) - counts)[:, None] + np.arange(counts.min())
-        sample = np.empty((min(len(columns), self.max_features), firsts.size + 1), np.uint32)
-        codes = labels.astype(np.uint32)
-        for k in range(self.n_estimators):
-            chosen = np.zeros(len(x), np.uint8)
-            chosen[np.argsort(labels + rng.random(len(x)))[firsts]] = 1
-            seen = rng.permutation(len(columns))[
-                : self.max_features
-            ]  # the order breaks ties, which small samples are full of
-            weight = mislabel.sum(axis=1) * chosen
-            trees.keep_sorted(order, seen, chosen, sample)
-            tree = self.feature_[k], self.threshold_[k], self.shares_[k]
-            trees.grow(columns, seen, sample, codes, weight / weight.sum() + 1e-12, *tree)
-            vote, mislabel = boost(mislabel, trees.votes(x, *(part[None] for part in tree)), labels)
-            self.shares_[k] *= vote
+        data = trees.as_rows(x), *trees.sorted_columns(x), labels.astype(np.uint32)
+        _rounds(*data, mislabel, drawn, seen, self._left(), self.feature_, self.threshold_, self.shares_)
+
+    def _left(self) -> Array:
+        return 2 * np.arange(self.feature_.shape[1], dtype=np.int32) + 1
 
     def _probabilities(self, x: Array) -> Array:
-        total = trees.votes(x, self.feature_, self.threshold_, self.shares_) + 1e-12
+        count, size = self.feature_.shape
+        nodes = self.feature_.ravel(), self.threshold_.ravel(), np.tile(self._left(), count)
+        total = trees.votes(x, np.arange(count) * size, *nodes, self.shares_.reshape(count * size, -1)) + 1e-12
         return total / total.sum(axis=1, keepdims=True)
