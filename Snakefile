@@ -22,6 +22,6 @@ include: "workflow/rules/reports.smk"
 rule all:
     default_target: True
     input:
-        # Every record, or a changed input whose middle step fails would leave a stale result.
-        [record(step, scan) for scan in plan.jobs for step in SCAN_STEPS],
+        # Snakemake would not miss a middle step's record while the last step's is there.
+        [record(step, scan) for scan, steps in plan.due.items() for step in steps if step],
         plan.targets,

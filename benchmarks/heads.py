@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 import altered
+from neuroddx import api
 from neuroddx.atlases.common import common, whole_head
 from neuroddx.imaging.bias import correct_bias
 from neuroddx.imaging.conform import conform, reorient
 from neuroddx.imaging.morphology import dice
-from neuroddx.imaging.resampling import resample
+from neuroddx.imaging.resampling import resample, rescale
 from neuroddx.imaging.stripping import strip_skull
 from neuroddx.imaging.template import template_mask_on
 from neuroddx.io.files import read_json, remove, write_json
@@ -88,6 +89,11 @@ def _run(name, table, protocol="standard"):
     return CACHE / name
 
 
+def _show_scores(out):
+    scores = pd.read_csv(out / "evaluation" / "metrics.tsv", sep="\t").query("metric == 'balanced_accuracy'")
+    show("Balanced accuracy for the age group", scores.drop(columns="metric"), 2)
+
+
 def cohort():
     """All 60 at 2 mm with the default library and protocol; the label is the age group."""
     out = _run("ixi", DATA / "ixi" / "participants.tsv")
@@ -102,20 +108,14 @@ def cohort():
         )
     show("Volumes of 40 heads against the automatic reference", rows)
     show("QC", pd.read_csv(out / "qc" / "subjects.tsv", sep="\t")["status"].value_counts().reset_index())
-    show(
-        "Age group",
-        pd.read_csv(out / "evaluation" / "metrics.tsv", sep="\t")
-        .query("metric == 'balanced_accuracy'")
-        .drop(columns="metric"),
-        2,
-    )
+    _show_scores(out)
 
 
 def unseen():
-    """Hold out every fourth head of each group, train on the rest, and predict. Run `cohort` first."""
+    """Hold out every fourth head, in order of group, train on the rest, and predict. Run `cohort` first."""
     table = pd.read_csv(DATA / "ixi" / "participants.tsv", sep="\t")
     table["t1"] = [str(DATA / "ixi" / name) for name in table["t1"]]
-    held = table.groupby("age_group").cumcount() % 4 == 3
+    held = table.index.isin(table.sort_values("age_group", kind="stable").index[3::4])
     table[~held].to_csv(CACHE / "ixi45.tsv", sep="\t", index=False)
     table[held].drop(columns="age_group").to_csv(CACHE / "ixi15.tsv", sep="\t", index=False)
     if not (CACHE / "ixi45").exists():  # so that no scan is imaged again
@@ -136,6 +136,24 @@ def unseen():
             }
         ],
     )
+
+
+def _paper(protocol):
+    """The whole protocol on the 60 heads, through Snakemake. Run `cohort` first."""
+    if not (CACHE / protocol).exists():
+        shutil.copytree(CACHE / "ixi", CACHE / protocol)
+    start = time.monotonic()
+    out = _run(protocol, DATA / "ixi" / "participants.tsv", protocol)
+    show(protocol, [{"wall minutes": (time.monotonic() - start) / 60}], 0)
+    _show_scores(out)
+
+
+def tong():
+    _paper("tong2017")
+
+
+def lampe():
+    _paper("lampe2022")
 
 
 def whole_scan():
@@ -169,5 +187,24 @@ def whole_scan():
     )
 
 
+def start_up():
+    """The command, which pays for Python, imports and kernels, beside a second call from one Python process."""
+    scan, out = DATA / "head1mm" / "head_T1w.nii.gz", CACHE / "head1mm"
+    fine = read_image(scan)
+    write_image(CACHE / "fine.nii.gz", rescale(fine, fine.grid.with_spacing(0.5)))
+    cores = os.environ["NEURODDX_THREADS"]
+    ways = {
+        "Python": lambda: api.segment(scan, out),
+        "command": lambda: subprocess.run([*COMMAND, "segment", scan, "--out", out, "--cores", cores], check=True),
+    }
+    rows = []
+    for name, way in [*ways.items()] * 3 + [("Python, at 0.5 mm", lambda: api.segment(CACHE / "fine.nii.gz", out))]:
+        remove(out)
+        start = time.monotonic()
+        way()
+        rows.append({"way": name, "wall s": time.monotonic() - start})
+    show("One head, least of the runs", pd.DataFrame(rows).groupby("way", as_index=False).min(), 1)
+
+
 if __name__ == "__main__":
-    run_parts(stripping, atrophied_skulls, cohort, unseen, whole_scan)
+    run_parts(stripping, atrophied_skulls, cohort, unseen, tong, lampe, whole_scan, start_up)

@@ -6,6 +6,7 @@ import resource
 import time
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
@@ -20,7 +21,7 @@ from neuroddx.io.tables import read_table
 from neuroddx.learning import conformal, metrics
 from neuroddx.learning.cohort import class_weights
 from neuroddx.learning.estimators.rusboost import boost
-from neuroddx.learning.experiments import FULL, MODEL, expected_core_minutes
+from neuroddx.learning.experiments import FULL, MODEL, SHAREABLE, expected_core_minutes
 from neuroddx.learning.folds import Fold
 from neuroddx.learning.grading import elastic_net, grade
 from neuroddx.learning.inner_products import inner_products
@@ -109,9 +110,9 @@ def real_tables():
 
 
 def study_of(frame, settings, **columns):
-    CACHE.mkdir(exist_ok=True)
-    frame.to_csv(CACHE / "table.tsv", sep="\t", index=False)
-    return table_study(read_table(CACHE / "table.tsv"), settings, Columns(**columns)).study
+    with TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "table.tsv"), sep="\t", index=False)
+        return table_study(read_table(path), settings, Columns(**columns)).study
 
 
 def tables():
@@ -266,17 +267,27 @@ def tenfold_size():
     show("One fold of grading, selection and RUSBoost, 268 regions", rows[1:], 1)
 
 
-def protocols():
-    """One fold of each protocol at its paper's size, beside the cost that a run would announce for it."""
-    cases = {name: simulated_study(vector_cohort(), name) for name in ("standard", "tong2017")}
-    cases["lampe2022, 6 search steps"] = study_of(lampe_like(), config("lampe2022", search_steps=6)), None
-    rows = []
-    for name, (study, grams) in cases.items():
-        seconds, one = timed(lambda: run_split(study, "r2f1", grams))[1], study.settings | {"repeats": 1, "folds": 1}
-        size = len(study.cohort), len(study.cohort.classes), len(study.features), len(study.regions)
-        whole = seconds * study.settings["repeats"] * study.settings["folds"] / 60
-        rows.append((name, seconds, 60 * expected_core_minutes(one, *size), whole))
-    show("Protocols", pd.DataFrame(rows, columns=["protocol", "CPU s a fold", "announced", "core-minutes in all"]), 0)
+def _protocol(name, study, grams):
+    """Every split and the summary, beside the cost that a run would announce."""
+    results, seconds = timed(lambda: cross_validate(study, grams))
+    size = len(study.cohort), len(study.cohort.classes), len(study.features), len(study.regions)
+    row = {"splits": len(study.splits), "core-minutes": seconds / 60}
+    row |= {"announced": expected_core_minutes(study.settings, *size), "peak GB": _peak_gb()}
+    show(f"{name} on {len(study.cohort)} simulated subjects", [row], 1)
+    show("Balanced accuracy", balanced(results).reset_index(), 2)
+
+
+def standard():
+    study, grams = simulated_study(vector_cohort(), "standard")
+    _protocol("standard", replace(study, models=(MODEL, SHAREABLE)), grams)
+
+
+def tong():
+    _protocol("One repeat of tong2017", *simulated_study(vector_cohort(), "tong2017", repeats=1))
+
+
+def lampe():
+    _protocol("One repeat of lampe2022", study_of(lampe_like(), config("lampe2022", repeats=1)), None)
 
 
 @patch("neuroddx.learning.reading._drivers", lambda *_: {})  # most of the time, and no part of the score
@@ -335,4 +346,4 @@ def scanners():
 
 
 if __name__ == "__main__":
-    run_parts(paper_size, rusboost, forest, grading, scanners, tables, calibration, protocols, tenfold_size)
+    run_parts(paper_size, rusboost, forest, grading, scanners, tables, calibration, standard, tong, lampe, tenfold_size)

@@ -3,6 +3,7 @@
 from shared import CACHE, COMMAND, run_parts, show  # isort: skip
 
 import os
+import signal
 import subprocess
 import time
 from dataclasses import replace
@@ -43,6 +44,14 @@ def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*")) / 2**20
 
 
+def until_first_job(config):
+    start, command = time.monotonic(), [*COMMAND, "run", config, *CORES, "--keep-going"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as child:
+        next(line for line in child.stderr if line.startswith("Execute "))
+        os.killpg(child.pid, signal.SIGKILL)
+        return time.monotonic() - start
+
+
 def planning():
     folder, rows = CACHE / "planning", [{"what": "--help", "wall s": min(wall("--help") for _ in range(3))}]
     for count in (500, 5000):
@@ -55,7 +64,8 @@ def planning():
         write_json(folder / "config.yaml", {"subjects": "t.tsv"})
         rows.append({"what": f"check, {count} scans", "wall s": wall("check", folder / "config.yaml")})
         seconds = wall("run", folder / "config.yaml", "--dry-run", "--quiet", "all")
-        rows.append({"what": f"check and plan, {count} scans", "wall s": seconds})
+        rows.append({"what": f"dry run, {count} scans", "wall s": seconds})
+        rows.append({"what": f"check and plan, {count} scans", "wall s": until_first_job(folder / "config.yaml")})
     show("Start-up", rows, 2)
 
 

@@ -11,7 +11,7 @@ dependencies:
   - matplotlib-base>=3.9
   - nibabel>=5.3
   - numba>=0.61
-  - numpy>=2.0,<2.4  # the upper bounds are antspyx's
+  - numpy>=2.0
   - openpyxl>=3.1
   - optuna>=4.0
   - pandas>=2.2
@@ -19,9 +19,8 @@ dependencies:
   - pooch>=1.8
   - pyyaml>=6
   - scikit-learn>=1.6
-  - scipy>=1.13,<1.16
+  - scipy>=1.13
   - pip
   - pip:
-      - antspyx>=0.6.3
       - nipype>=1.9
       - SimpleITK>=2.4

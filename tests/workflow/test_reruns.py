@@ -39,6 +39,20 @@ def test_a_diagnosis_or_classifier_setting_needs_no_imaging(project, change):
     assert imaging(planned) == {} and planned["evaluate"] == 2
 
 
+def test_a_dry_run_changes_nothing_that_describes_the_results(project):
+    config, recorded = project.config.read_text(), (project.out / "provenance/settings.json").read_text()
+    project.set("evaluation", rusboost_rounds=31)
+    assert "evaluate" in project.planned()
+    assert (project.out / "provenance/settings.json").read_text() == recorded
+    project.config.write_text(config)
+    assert "Nothing to be done" in project.run()
+
+
+def test_a_dry_run_shows_one_cluster_job_a_subject(project):
+    project.set("imaging", resolution_mm=2)
+    assert project.run("-n", "--profile", "slurm").count("Group job subject") == 9
+
+
 def test_a_replaced_scan_reruns_its_subject_even_if_the_file_is_older(project):
     write_image(project.folder / "sim002_T1w.nii.gz", support.head(3.0).t1)
     os.utime(project.folder / "sim002_T1w.nii.gz", (0, 0))

@@ -4,8 +4,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
 
 from neuroddx.errors import InputError
-from neuroddx.layout import SCAN_STEPS, record
+from neuroddx.layout import SCANS, SETTINGS, SUBJECTS, record
 from neuroddx.planning.launch import RETRIES, calm, plan_workflow, start_warm_process, step_function
+from neuroddx.planning.output import stamp
 
 try:
     plan = plan_workflow(
@@ -43,6 +44,11 @@ def job(step):
 
 def on_this_machine():
     return workflow.is_main_process and workflow.local_exec
+
+
+def together(name):
+    """One cluster job for these rules. With no `--jobs` there is no cluster, and groups would only slow a dry run."""
+    return None if workflow.output_settings.dryrun and not workflow.resource_settings.nodes else name
 
 
 def scan_threads(wildcards):

@@ -1,12 +1,12 @@
 MEASURED = [record("measure", scan) for scan in plan.jobs]
-PLANNED = ["provenance/settings.json", "provenance/subjects.json"]
+PLANNED = [SETTINGS, SUBJECTS]
 
 
 rule tabulate:
     """QC and volumes of every scan, failed ones included."""
     input:
         MEASURED,
-        "provenance/subjects.json",
+        SUBJECTS,
     output:
         "qc/subjects.tsv",
         "features/volumes.tsv",
@@ -17,6 +17,7 @@ rule tabulate:
         ENVIRONMENT
     params:
         version=plan.version,
+        plan=stamp(plan, SUBJECTS),
     shell:
         "step tabulate {threads} {log}"
 
@@ -36,6 +37,7 @@ rule collect:
         ENVIRONMENT
     params:
         version=plan.version,
+        plan=stamp(plan, *PLANNED),
     shell:
         "step collect {threads} {log}"
 
@@ -44,7 +46,7 @@ rule gram:
     """Inner products between all scans in each region. No label is involved."""
     input:
         MEASURED,
-        "provenance/scans.json",
+        SCANS,
         ready("library"),
     output:
         directory("work/grams"),
@@ -59,5 +61,6 @@ rule gram:
         runtime=plan.cohort_minutes,
     params:
         version=plan.version,
+        plan=stamp(plan, SCANS),
     shell:
         "step gram {threads} {log}"

@@ -10,7 +10,7 @@ rule conform:
         "logs/{scan}/conform.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads
@@ -36,7 +36,7 @@ rule bias_correct:
         "logs/{scan}/bias_correct.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads
@@ -61,7 +61,7 @@ rule skull_strip:
         "logs/{scan}/skull_strip.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads
@@ -86,7 +86,7 @@ rule register:
         "logs/{scan}/register.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads
@@ -111,7 +111,7 @@ rule normalise:
         "logs/{scan}/normalise.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads
@@ -137,7 +137,7 @@ rule fuse_labels:
         "logs/{scan}/fuse_labels.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads
@@ -162,7 +162,7 @@ rule parcellate_wm:
         "logs/{scan}/parcellate_wm.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads
@@ -188,7 +188,7 @@ rule measure:
         "logs/{scan}/measure.log",
     retries: RETRIES
     group:
-        "subject"
+        together("subject")
     conda:
         ENVIRONMENT
     threads: scan_threads

@@ -8,7 +8,7 @@ rule scanner_regression:
         "logs/scanner_regression/{split}.log",
     retries: RETRIES
     group:
-        "split"
+        together("split")
     conda:
         ENVIRONMENT
     resources:
@@ -32,7 +32,7 @@ rule grade:
         "logs/grade/{split}.log",
     retries: RETRIES
     group:
-        "split"
+        together("split")
     conda:
         ENVIRONMENT
     resources:
@@ -55,7 +55,7 @@ rule select_features:
         "logs/select_features/{split}.log",
     retries: RETRIES
     group:
-        "split"
+        together("split")
     conda:
         ENVIRONMENT
     resources:
@@ -79,7 +79,7 @@ rule evaluate:
         "logs/evaluate/{split}.log",
     retries: RETRIES
     group:
-        "split"
+        together("split")
     conda:
         ENVIRONMENT
     resources:

@@ -18,6 +18,7 @@ rule predict:
         runtime=plan.cohort_minutes,
     params:
         version=plan.version,
+        plan=stamp(plan, *PLANNED),
     shell:
         "step predict {threads} {log}"
 
@@ -45,5 +46,6 @@ rule report:
         runtime=plan.cohort_minutes,
     params:
         version=plan.version,
+        plan=stamp(plan, *PLANNED),
     shell:
         "step report {threads} {log}"

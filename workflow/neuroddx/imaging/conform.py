@@ -7,12 +7,12 @@ from nibabel import orientations
 
 from neuroddx.errors import InputError
 from neuroddx.geometry import Array, Box, Grid, Image, Warp, bounding_box, move, scaling
+from neuroddx.imaging.quality import LIMITS
 from neuroddx.imaging.registration import Fixed, at_resolution, register_affine
 from neuroddx.imaging.resampling import resample, rescale
 from neuroddx.parallel import thread_map
 
 LARGEST_BRAIN_ML = 2600
-LEAST_HEAD_MATCH = 0.3
 FLAT_MM2 = 1500
 TILT = np.radians(28)
 
@@ -146,7 +146,7 @@ def conform(scan: Image, finder: Finder, resolution_mm: float) -> Conformed:
     best = int(np.argmax([match for match, _ in found]))
     match, matrix = found[best]
     stretches = np.linalg.svd(matrix[:3, :3], compute_uv=False)
-    if match < LEAST_HEAD_MATCH or not 0.62 < stretches.min() <= stretches.max() < 1.35:
+    if match < LIMITS["head_match"].fail or not 0.62 < stretches.min() <= stretches.max() < 1.35:
         raise InputError(
             f"no T1-weighted adult head was found (match {match:.2f}); check the contrast, "
             "and the voxel size and orientation in the header"

@@ -1,12 +1,13 @@
 """Rigid alignment of a FLAIR scan to its T1, by mutual information."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 
 from neuroddx.geometry import Array, Image, Warp, move, scaling
 from neuroddx.imaging.conform import clean_intensities, reorient
+from neuroddx.imaging.itk import as_itk
 from neuroddx.imaging.registration import at_resolution
 from neuroddx.imaging.resampling import blur, resample, rescale
 
@@ -22,20 +23,7 @@ class AlignedFlair:
     coverage: float
 
 
-def _itk(image: Image) -> Any:
-    """Both images stay in RAS, so the matrix found needs no conversion to ITK's LPS."""
-    import SimpleITK as sitk
-
-    result = sitk.GetImageFromArray(np.ascontiguousarray(image.data.T))
-    result.SetSpacing(image.grid.spacing_mm.tolist())
-    result.SetDirection((image.affine[:3, :3] / image.grid.spacing_mm).ravel().tolist())
-    result.SetOrigin(image.affine[:3, 3].tolist())
-    return result
-
-
 def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: float, samples: int) -> Array:
-    import SimpleITK as sitk
-
     fixed = at_resolution(t1, voxel_mm)
     inside = resample(head, fixed.grid)
     centre = move(fixed.affine, np.argwhere(inside.data).mean(axis=0))
@@ -44,7 +32,7 @@ def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: floa
     rigid.SetTranslation((move(start, centre) - centre).tolist())
     method = sitk.ImageRegistrationMethod()
     method.SetMetricAsMattesMutualInformation(BINS)
-    method.SetMetricFixedMask(_itk(inside.like(inside.data.astype(np.uint8))))
+    method.SetMetricFixedMask(as_itk(inside.like(inside.data.astype(np.uint8))))
     method.SetMetricSamplingStrategy(method.RANDOM)
     method.SetMetricSamplingPercentage(min(1.0, samples / int(np.count_nonzero(inside.data))), seed=1)
     method.SetMetricUseFixedImageGradientFilter(False)
@@ -54,7 +42,7 @@ def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: floa
     method.SetOptimizerScales([60.0**2] * 3 + [1.0] * 3)
     method.SetInitialTransform(rigid, inPlace=True)
     try:
-        method.Execute(_itk(fixed), _itk(blur(flair, 0.35 * voxel_mm)))
+        method.Execute(as_itk(fixed), as_itk(blur(flair, 0.35 * voxel_mm)))
     except RuntimeError:  # ITK's way of saying that the two do not overlap from this start
         return start
     matrix = np.eye(4)

@@ -20,7 +20,7 @@ class Limit(NamedTuple):
 
 
 LIMITS = {
-    "head_match": Limit(0.71, 0.60, 0.0, "the head looks damaged or unusual"),
+    "head_match": Limit(0.71, 0.60, 0.30, "the head looks damaged or unusual"),
     "brain_kept": Limit(1.0, 0.98, 0.0, "the brain mask cuts off tissue"),
     "strip_match": Limit(0.68, 0.55, 0.35, "the skull was not found clearly"),
     "strip_agreement": Limit(0.993, 0.985, 0.95, "the stripping atlases disagree"),

@@ -1,6 +1,7 @@
 """What the Snakefile calls before it defines any rule."""
 
 import atexit
+import gc
 import logging
 import math
 import os
@@ -69,13 +70,16 @@ def plan_workflow(
     files: Sequence[Path], overrides: Mapping[str, Any], directory: Path | None, *, submitting: bool, dry: bool
 ) -> Plan:
     """Cluster jobs plan again, but only the submitting process writes anything."""
+    # Snakemake's jobs live for the whole run, and searching them for garbage takes a quarter of planning.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     plan = make_plan(load_config(files, overrides))
     if directory and Path.cwd() != plan.output:
         raise InputError("--directory is not used here; set `output` in the config")
     settle_cache(plan.output / ".cache")
     if submitting:
         claim(plan.output, "predict" if plan.model else "run")
-        write_plan(plan)
+        write_plan(plan, dry)
         _forget_what_is_gone(plan, dry)
         for remark in plan.remarks:
             say(remark)

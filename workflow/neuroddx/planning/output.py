@@ -7,7 +7,7 @@ from typing import Any
 
 from neuroddx import __version__, layout
 from neuroddx.errors import InputError
-from neuroddx.io.files import read_json, write_json
+from neuroddx.io.files import fingerprint, read_json, write_json
 from neuroddx.planning.plan import Plan
 
 _OURS = ("work", "qc", "features", "logs", "provenance", "simulated", layout.OUTDATED, *layout.COHORT_RESULTS)
@@ -16,7 +16,6 @@ _PACKAGES = (
     "scipy",
     "numba",
     "nibabel",
-    "antspyx",
     "SimpleITK",
     "scikit-learn",
     "lightgbm",
@@ -73,19 +72,33 @@ def versions() -> dict[str, str]:
     }
 
 
-def write_plan(plan: Plan) -> None:
-    """Files are rewritten only when they change, and each cohort step reads only those that it depends on."""
-    root, config = plan.output, plan.config
+def plan_files(plan: Plan) -> dict[str, Any]:
+    """Their places and contents. Each cohort step reads only those that it depends on."""
+    config = plan.config
     settings = {key: value for key, value in config.items() if key not in ("subjects", "bids", "output")}
     settings |= {"atlases": plan.atlases.as_dict(), "remarks": plan.remarks} | (
         {"model_id": plan.model["id"]} if plan.model else {}
     )
-    write_json(root / layout.SETTINGS, settings)
     local = ("t1", "flair", "brain_mask", "line")
-    write_json(
-        root / layout.SUBJECTS, [{key: value for key, value in row.items() if key not in local} for row in plan.rows]
-    )
-    write_json(root / layout.SCANS, list(plan.jobs))
-    write_json(root / "provenance" / "versions.json", versions())
+    files = {
+        layout.SETTINGS: settings,
+        layout.SUBJECTS: [{key: value for key, value in row.items() if key not in local} for row in plan.rows],
+        layout.SCANS: list(plan.jobs),
+        "provenance/versions.json": versions(),
+    }
     if "simulate" in config:
-        write_json(root / layout.SIMULATION, config["simulate"] | {"resolution_mm": config["imaging"]["resolution_mm"]})
+        files[layout.SIMULATION] = config["simulate"] | {"resolution_mm": config["imaging"]["resolution_mm"]}
+    return files
+
+
+def write_plan(plan: Plan, dry: bool = False) -> None:
+    """Files are rewritten only when they change, and never by a dry run: they describe the results beside them."""
+    for name, content in plan_files(plan).items():
+        if not (dry and (plan.output / name).exists()):
+            write_json(plan.output / name, content)
+
+
+def stamp(plan: Plan, *names: str) -> str:
+    """Changes with the plan files of these names, so that a dry run sees the change too."""
+    files = plan_files(plan)
+    return fingerprint([files[name] for name in names])

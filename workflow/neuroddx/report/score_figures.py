@@ -13,11 +13,7 @@ from neuroddx.report.figure import Figure, panels, short
 from neuroddx.report.names import readable
 
 SHOWN = ("balanced_accuracy", "accuracy", "mauc")
-INTERVALS = "Thick bars are the standard deviation over repeats, and thin ones a 95 % bootstrap interval over people."
-MARKS = (
-    "A star marks p < 0.001 in a Mann-Whitney test over repeats, "
-    "and a dagger a paired bootstrap interval that excludes zero, against"
-)
+FEWEST_FOR_STARS = 7  # repeats; with fewer, a Mann-Whitney test cannot reach p < 0.001
 _INK = {"none": "#222222", "sparse": PALETTE[4]}
 
 
@@ -27,6 +23,10 @@ def of(table: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
         & (table["features"] == experiment.features)
         & (table["selection"] == experiment.selection)
     ]
+
+
+def _with_spread(study: Study) -> str:
+    return ", with the standard deviation over repeats" if study.settings["repeats"] > 1 else ""
 
 
 def _interval(axis: Any, row: Any, y: float, colour: str, label: str | None = None) -> None:
@@ -39,8 +39,9 @@ def _frame(axis: Any, names: list[str], title: str, chance: float | None) -> Non
     if chance:
         axis.axvline(chance, color="#999999", ls=":", lw=1)
     axis.set_yticks(range(len(names)), names)
+    low, high = axis.get_xlim()
     axis.set(
-        title=title, ylim=(len(names) - 0.4, -0.6), xlim=(max(axis.get_xlim()[0], 0), min(axis.get_xlim()[1], 1) + 0.04)
+        title=title, ylim=(len(names) - 0.4, -0.6), xlim=(max(min(low, (chance or 1) - 0.03), 0), min(high, 1) + 0.04)
     )
     axis.grid(axis="x", color="#eeeeee")
 
@@ -55,6 +56,8 @@ def _comparison(study: Study, results: Results, name: str, table: pd.DataFrame, 
         )
         table = table.merge(tests[[*columns, "mann_whitney_p"]].assign(mark=marks), how="left")
     order, both = list(dict.fromkeys(table[by])), table["selection"].nunique() > 1
+    counts = np.bincount(study.cohort.labels[study.cohort.labels >= 0])
+    chance = {"balanced_accuracy": 1 / len(study.cohort.classes), "accuracy": counts.max() / counts.sum(), "mauc": 0.5}
     canvas, axes = panels(len(SHOWN), 3.2, 1.1 + 0.36 * len(order), sharey=True)
     for axis, metric in zip(axes, SHOWN, strict=True):
         for row in table[table["metric"] == metric].itertuples():
@@ -68,7 +71,7 @@ def _comparison(study: Study, results: Results, name: str, table: pd.DataFrame, 
             axis,
             [readable(one) for one in order],
             readable(metric),
-            {"balanced_accuracy": 1 / len(study.cohort.classes), "mauc": 0.5}.get(metric),
+            chance[metric],
         )
     if both:
         entries = dict(zip(*axes[0].get_legend_handles_labels()[::-1], strict=True))
@@ -79,7 +82,12 @@ def _comparison(study: Study, results: Results, name: str, table: pd.DataFrame, 
 def classifiers(study: Study, results: Results) -> Figure:
     metrics, base = results.tables["metrics"], reference(study.settings, study.feature_sets[0])
     against = readable(base.classifier) + " with selection" * (base.selection == "sparse")
-    caption = f"Classifiers compared. {INTERVALS} The dotted line is chance. {MARKS} {against}."
+    repeats = study.settings["repeats"]
+    caption = "Classifiers compared. Thin bars are 95 % bootstrap intervals over people"
+    caption += ", and thick ones the standard deviation over repeats" * (repeats > 1)
+    caption += ". Dotted lines are chance; for accuracy, the largest class's share."
+    caption += f" Against {against}, a dagger marks a paired interval that excludes zero"
+    caption += ", and a star p < 0.001 in a Mann-Whitney test over repeats" * (repeats >= FEWEST_FOR_STARS) + "."
     return _comparison(
         study, results, "classifiers", metrics[metrics["features"] == base.features], "classifier", caption
     )
@@ -137,7 +145,7 @@ def _confusions(study: Study, results: Results, name: str, titles: dict[Experime
 
 
 def confusions(study: Study, results: Results) -> list[Figure]:
-    note = "Percent of each true class, with the standard deviation over repeats where there are several."
+    note = f"Percent of each true class{_with_spread(study)}."
     first, *others = _each_classifier(study, results)
     sets = {reference(study.settings, name): readable(name) for name in study.feature_sets}
     wanted = [
@@ -162,9 +170,7 @@ def per_class(study: Study, results: Results) -> Figure:
         axis.set_xlim(0, 1)
         _frame(axis, [readable(e.classifier) for e in shown], readable(metric), None)
     canvas.legend(axes[0].containers[1::2], map(short, colours), loc="outside upper center", ncols=6)
-    return Figure(
-        "per_class", "Precision, recall and F1 of each class, with the standard deviation over repeats.", canvas, table
-    )
+    return Figure("per_class", f"Precision, recall and F1 of each class{_with_spread(study)}.", canvas, table)
 
 
 def roc(study: Study, results: Results) -> Figure:

@@ -38,7 +38,7 @@ def _warm_up() -> None:
     from neuroddx.layout import SCAN_STEPS
 
     gc.disable()
-    for name in ("ants", "SimpleITK", "neuroddx.learning.results", *(f"neuroddx.steps.scan.{s}" for s in SCAN_STEPS)):
+    for name in ("neuroddx.learning.results", *(f"neuroddx.steps.scan.{s}" for s in SCAN_STEPS)):
         importlib.import_module(name)
     voxel = Image(np.zeros((1, 1, 1), np.float32), np.eye(4))
     resample(voxel, voxel.grid)  # numba sets itself up when it loads its first kernel
