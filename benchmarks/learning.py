@@ -293,7 +293,8 @@ def lampe():
 @patch("neuroddx.learning.reading._drivers", lambda *_: {})  # most of the time, and no part of the score
 def calibration():
     known, fresh = vector_cohort(), vector_cohort({name: 10 * count for name, count in TONG_COUNTS.items()}, seed=1)
-    study, grams = simulated_study(known, classifiers=["ensemble"], feature_sets=["all"], selection=["none"])
+    only = {"classifiers": ["ensemble"], "feature_sets": ["all"], "selection": ["none"], "leave_scanner_out": False}
+    study, grams = simulated_study(known, "standard", search_steps=0, lime_per_fold=0, **only)
     study = replace(study, models=(MODEL,))
     track = cross_validate(study, grams).tracks[MODEL]
     prepared = grade(study, grams, regress(study, study.with_inner(study.outer_fold(FULL), FULL)))

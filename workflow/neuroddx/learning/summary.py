@@ -76,8 +76,9 @@ class Summary:
         return np.concatenate([metrics.confusion(self.labels, one, self.once[None]) for one in self.said[experiment]])
 
     def thresholds(self, experiment: Experiment) -> Array:
+        """The mean over repeats, since one deal of the folds can flatter a class's worst cases."""
         first = np.unique(self.study.cohort.person[self.rows], return_index=True)[1]
-        return conformal.thresholds(self.labels[first], self.said[experiment][0][first])
+        return np.mean([conformal.thresholds(self.labels[first], one[first]) for one in self.said[experiment]], axis=0)
 
     def metrics(self) -> pd.DataFrame:
         return pd.DataFrame(
