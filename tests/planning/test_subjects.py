@@ -78,6 +78,19 @@ def test_bids_gives_a_row_a_session_and_takes_no_outputs(bids):
     assert rows[0]["field_strength"] == 3 and "flair" in rows[0] and "flair" not in rows[1]
 
 
+def test_bids_metadata_is_inherited_from_the_nearest_sidecar(bids):
+    for name, tesla in {"T1w": 1.5, "acq-fast_T1w": 7, "sub-1/sub-1_ses-b_T1w": 1}.items():
+        (bids / f"{name}.json").write_text(json.dumps({"MagneticFieldStrength": tesla}))
+    (bids / "sub-0/ses-b/anat/sub-0_ses-b_T1w.json").write_text("{}")
+    rows = plan_of(bids, bids=".", output="derivatives/neuroddx").rows
+    assert [row["field_strength"] for row in rows[:4]] == [3, 1.5, 1.5, 1]
+
+
+def test_a_capped_bids_age_counts_as_its_limit(bids):
+    (bids / "participants.tsv").write_text("participant_id\tdiagnosis\tage\n0\tA\t89+\n1\tA\t70\n2\tB\t\n3\tB\t60\n")
+    assert plan_of(bids, bids=".", output="derivatives/neuroddx").rows[0]["age"] == 89
+
+
 def test_an_ambiguous_bids_run_is_named(bids):
     (bids / "sub-1/ses-b/anat/sub-1_ses-b_run-2_T1w.nii.gz").touch()
     with pytest.raises(InputError, match=r"sub-1 has several T1w scans.*run-2"):

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,6 +30,13 @@ def test_a_run_writes_its_outputs_and_leaves_nothing_temporary(finished):
     described = json.loads((finished.out / "features/features.json").read_text())
     assert list(tsv(finished.out / "features/features.tsv"))[2:] == list(described)
     assert all(one["used_labels"] == name.startswith("grade_") for name, one in described.items())
+
+
+def test_the_output_passes_the_bids_validator(finished):
+    command = [Path(sys.executable).with_name("bids-validator-deno"), finished.out, "--json"]
+    said = subprocess.run(command, capture_output=True, env=support.OFFLINE | {"DENO_NO_UPDATE_CHECK": "1"}).stdout
+    assert json.loads(said)["summary"]["totalFiles"] > 100
+    assert [issue for issue in json.loads(said)["issues"]["issues"] if issue["severity"] == "error"] == []
 
 
 def test_an_unlabelled_row_is_predicted_and_never_trained_on(finished):

@@ -1,6 +1,7 @@
 """A BIDS folder as a subject table."""
 
 import json
+import re
 from pathlib import Path
 
 from neuroddx.errors import InputError
@@ -22,19 +23,28 @@ def _described(path: Path, key: str) -> dict[str, dict[str, str]]:
     }
 
 
-def _field_strength(t1: Path) -> dict[str, str]:
-    sidecar = t1.with_name(t1.name.partition(".")[0] + ".json")
-    try:
-        return {"field_strength": str(json.loads(sidecar.read_bytes())["MagneticFieldStrength"])}
-    except (FileNotFoundError, KeyError):
-        return {}
-    except ValueError:
-        raise InputError(f"{sidecar.name} is not valid JSON") from None
+def _sidecars(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*T1w.json"), key=lambda path: -path.name.count("_"))
+
+
+def _field_strength(root: Path, t1: Path, shared: list[Path]) -> dict[str, str]:
+    """By BIDS's inheritance: from the nearest sidecar that gives it and has no entity that the scan lacks."""
+    entities = set(t1.name.partition(".")[0].split("_"))
+    for sidecar in [path for folder in t1.parents[:-1] for path in _sidecars(root / folder)] + shared:
+        try:
+            if set(sidecar.stem.split("_")) <= entities:
+                return {"field_strength": str(json.loads(sidecar.read_bytes())["MagneticFieldStrength"])}
+        except KeyError:
+            continue
+        except (ValueError, TypeError):
+            raise InputError(f"{sidecar.name} is not a valid JSON object") from None
+    return {}
 
 
 def bids_table(folder: Path) -> tuple[Table, list[str]]:
     """One row a session with a T1, and the ambiguous ones as problems. Only top-level `sub-` folders are read."""
     participants, rows, problems = _described(folder / "participants.tsv", "participant_id"), [], []
+    shared = _sidecars(folder)
     for subject in sorted(path for path in folder.glob("sub-*") if path.is_dir()):
         sessions = _described(subject / f"{subject.name}_sessions.tsv", "session_id")
         for anat in sorted([*subject.glob("anat"), *subject.glob("ses-*/anat")]):
@@ -48,7 +58,7 @@ def bids_table(folder: Path) -> tuple[Table, list[str]]:
                 found = sorted(
                     p
                     for p in anat.glob(f"sub-*_{suffix}.nii*")
-                    if "_desc-" not in p.name and "_part-phase" not in p.name
+                    if not re.search("_desc-|_part-(phase|real|imag)_", p.name)
                 )
                 if len(found) > 1:
                     problems.append(
@@ -57,7 +67,7 @@ def bids_table(folder: Path) -> tuple[Table, list[str]]:
                     )
                 row |= {column: str(found[0].relative_to(folder))} if found else {}
             if "t1" in row:
-                rows.append(_field_strength(folder / row["t1"]) | row)
+                rows.append(_field_strength(folder, Path(row["t1"]), shared) | row)
     if not rows:
         raise InputError(f"{folder} has no sub-*/anat/*_T1w.nii.gz")
     columns = list(dict.fromkeys(heading for row in rows for heading in row))

@@ -1,15 +1,17 @@
-"""The tables that need no diagnosis: QC and volumes."""
+"""The tables that need no diagnosis, QC and volumes, and the images' metadata."""
 
 from pathlib import Path
 
 from neuroddx import layout
 from neuroddx.io.files import remove
 from neuroddx.io.tables import write_table
+from neuroddx.steps.bids_metadata import write_bids_metadata
 from neuroddx.steps.cohort.context import Context
 
 
 def run(root: Path) -> None:
     context = Context(root)
+    write_bids_metadata(root, [scan.files for scan in context.scans])
     figures = list(dict.fromkeys(name for scan in context.scans for name in scan.record["qc"]))
     rows = (
         [
