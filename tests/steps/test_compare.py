@@ -1,6 +1,10 @@
+import subprocess
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 import support
 from neuroddx import api
@@ -68,6 +72,18 @@ def test_each_papers_protocol_gives_its_tables(table, protocol, classifiers, tab
         support.tsv(out / "evaluation/predictions.tsv").groupby(["repeat", "participant_id"])["fold"].nunique().max()
         == 1
     )
+
+
+def test_a_killed_comparison_leaves_no_worker_holding_the_folder(table):
+    out = table.parent / "out"
+    options = "--label", "dx", "--out", out, "--cores", "2", "--classifiers", "svm", "--set", "repeats=200"
+    with subprocess.Popen([*support.COMMAND, "compare", table, *options]) as child:
+        while not any(out.glob("work/*/r1f1.pickle")):
+            assert child.poll() is None
+            time.sleep(0.1)
+        child.kill()
+    with FileLock(out / ".lock", timeout=20) as lock:
+        assert lock.is_locked
 
 
 def test_an_interrupted_comparison_keeps_its_finished_splits(table, monkeypatch):

@@ -55,5 +55,30 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
         return list(pool.map(function, items))
 
 
+def _end_with_parent() -> None:
+    """Or a killed run's workers would wait for ever, and hold its lock on the output folder."""
+    from multiprocessing import parent_process
+
+    def wait() -> None:
+        parent = parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` in forked processes, for work that holds the interpreter lock."""
+    if thread_count() == 1:
+        yield from map(function, items)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(thread_count(), get_context("fork"), _end_with_parent) as pool:
+        yield from pool.map(function, items)
+
+
 def chunks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

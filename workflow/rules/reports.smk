@@ -41,6 +41,7 @@ rule report:
     retries: RETRIES
     conda:
         ENVIRONMENT
+    threads: 2
     resources:
         mem_mb=memory(plan.cohort_mb),
         runtime=plan.cohort_minutes,

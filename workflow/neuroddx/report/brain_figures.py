@@ -1,47 +1,21 @@
 """Figures of the brain, in template space."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import cm, colormaps, colors
+from matplotlib import cm, colors
 from PIL import Image as Picture
 
 from neuroddx.geometry import Array, Image
 from neuroddx.learning.study import Study
+from neuroddx.report.anatomy import RAMP, Anatomy
 from neuroddx.report.figure import Figure, panels, short
 from neuroddx.report.names import readable
-from neuroddx.report.overlay import CUTS, Cut, sheet, value_panels
+from neuroddx.report.overlay import CUTS, Cut, sheet
 
-RAMP = "viridis"
+MOST_COLUMNS = 8
 GRADING_CUTS: dict[str, Cut] = {"t1": (1, -14), "flair": (2, 26)}
-
-
-@dataclass(frozen=True)
-class Space:
-    """An anatomy, and by modality its regions' codes and names."""
-
-    t1: Image
-    labels: Mapping[str, Image]
-    names: Mapping[str, tuple[str, ...]]
-
-    def by_code(self, modality: str, values: Mapping[str, float]) -> Array:
-        return np.array([np.nan, *(values.get(name, np.nan) for name in self.names[modality])])
-
-    def panels(
-        self, modality: str, values: Mapping[str, float], cuts: tuple[Cut, ...], matrix: Array | None = None
-    ) -> list[Array]:
-        ramp = colormaps[RAMP](np.arange(256))[:, :3]
-        return value_panels(
-            self.t1,
-            self.labels[modality],
-            self.by_code(modality, values),
-            np.eye(4) if matrix is None else matrix,
-            cuts,
-            ramp,
-        )
 
 
 def _show(axis: Any, picture: Picture.Image) -> None:
@@ -59,51 +33,44 @@ def segmentation_example(scans: pd.DataFrame) -> Figure:
     return Figure("segmentation", "The scan with the median QC figures.", canvas, typical[["name", "margin"]])
 
 
-def grading_maps(study: Study, values: Array, space: Space) -> Figure:
-    classes, graded = study.cohort.classes, [k for k, f in enumerate(study.features) if f.group == "grading"]
-    means = pd.DataFrame(values[:, graded]).groupby(study.cohort.labels).mean()
-    table = pd.DataFrame(
-        {
-            "class": name,
-            "modality": f.modality,
-            "graded_class": f.graded_class,
-            "region": f.region,
-            "mean_grading": means.at[row, k],
-        }
-        for row, name in enumerate(classes)
-        for k, f in enumerate(study.features[column] for column in graded)
-    )
-    kinds = list(table.groupby(["modality", "graded_class"], sort=False))
+def _grading_sheet(name: str, table: pd.DataFrame, classes: tuple[str, ...], space: Anatomy) -> Figure:
+    kinds = list(dict.fromkeys(zip(table["modality"], table["graded_class"], strict=True)))
     top = max(float(np.nan_to_num(table["mean_grading"].quantile(0.995))), 0.01)
-    cuts = [GRADING_CUTS[modality] for (modality, _), _ in kinds]
-    rows = []
-    for name in classes:
-        parts = [
-            (modality, part[part["class"] == name].set_index("region")["mean_grading"] / top)
-            for (modality, _), part in kinds
-        ]
-        rows.append(
-            (
-                "",
-                [
-                    space.panels(modality, part.to_dict(), (cut,))[0]
-                    for (modality, part), cut in zip(parts, cuts, strict=True)
-                ],
-            )
-        )
-    picture, side = sheet(rows, cuts), min(1.5, 13 / len(kinds))
-    canvas, (axis,) = panels(1, 2 + side * len(kinds), 0.9 + 1.22 * side * len(classes))
+    means = table.set_index("region").groupby(["class", "modality", "graded_class"])["mean_grading"]
+
+    def panel(group: str, modality: str, towards: str) -> Array:
+        values = means.get_group((group, modality, towards)) / top
+        return space.panels(modality, values.to_dict(), [GRADING_CUTS[modality]])[0]
+
+    rows = [("", [panel(group, *kind) for kind in kinds]) for group in classes]
+    picture, side = sheet(rows, [GRADING_CUTS[modality] for modality, _ in kinds]), min(1.5, 8.5 / len(kinds))
+    canvas, (axis,) = panels(1, 2.4 + side * len(kinds), 0.9 + side * len(kinds) * picture.height / picture.width)
     _show(axis, picture)
-    headings = [f"{short(name, 10)}\n{readable(modality)}" for (modality, name), _ in kinds]
+    headings = [f"{short(towards, int(12 * side))}\n{readable(modality)}" for modality, towards in kinds]
     axis.set_xticks((np.arange(len(kinds)) + 0.5) * picture.width / len(kinds), headings)
-    axis.set_yticks(
-        (np.arange(len(classes)) + 0.5) * picture.height / len(classes), [short(name, 12) for name in classes]
-    )
+    axis.set_yticks((np.arange(len(classes)) + 0.5) * picture.height / len(classes), [*map(short, classes)])
     axis.tick_params(length=0, labeltop=True, labelbottom=False)
     canvas.colorbar(cm.ScalarMappable(colors.Normalize(0, top), RAMP), ax=axis, shrink=0.5, label="Mean grading")
     caption = "Mean gradings of each group (rows) towards each class (columns). "
     caption += "A large class draws more weight everywhere, so compare down a column."
-    return Figure("grading_maps", caption, canvas, table)
+    return Figure(name, caption, canvas, table)
+
+
+def grading_maps(study: Study, values: Array, space: Anatomy) -> list[Figure]:
+    """FLAIR gets a figure of its own where one would have too many columns to read."""
+    means = pd.DataFrame(values).groupby(study.cohort.labels).mean().loc[0:].to_numpy()
+    table = pd.DataFrame(
+        [
+            (group, f.modality, f.graded_class, f.region, mean)
+            for group, row in zip(study.cohort.classes, means, strict=True)
+            for f, mean in zip(study.features, row, strict=True)
+            if f.group == "grading"
+        ],
+        columns=["class", "modality", "graded_class", "region", "mean_grading"],
+    )
+    apart = table.groupby(["modality", "graded_class"]).ngroups > MOST_COLUMNS
+    names = np.where(apart & (table["modality"] == "flair"), "grading_maps_flair", "grading_maps")
+    return [_grading_sheet(str(name), part, study.cohort.classes, space) for name, part in table.groupby(names)]
 
 
 def _importances(table: pd.DataFrame) -> dict[str, dict[str, float]]:
@@ -113,14 +80,14 @@ def _importances(table: pd.DataFrame) -> dict[str, dict[str, float]]:
     }
 
 
-def importance_images(table: pd.DataFrame, space: Space) -> dict[str, Image]:
+def importance_images(table: pd.DataFrame, space: Anatomy) -> dict[str, Image]:
     return {
         m: space.t1.like(np.nan_to_num(space.by_code(m, v)).astype(np.float32)[space.labels[m].data])
         for m, v in _importances(table).items()
     }
 
 
-def importance_map(table: pd.DataFrame, space: Space) -> Figure:
+def importance_map(table: pd.DataFrame, space: Anatomy) -> Figure:
     top = max(float(table["selection_frequency"].max()), 1e-9)
     rows = [
         (f"{readable(m)} regions", space.panels(m, {name: v / top for name, v in values.items() if v}, CUTS))

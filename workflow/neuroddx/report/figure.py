@@ -1,9 +1,9 @@
 """A figure with its caption and its numbers, and how all of them are saved."""
 
-import io
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
 from neuroddx.io.tables import write_frame
+from neuroddx.parallel import process_map
 from neuroddx.report.pages import Picture, data_uri
 
 mpl.rcParams.update(
@@ -59,20 +60,19 @@ def wrapped(text: str, width: int) -> str:
     return textwrap.fill(text, width, max_lines=3, placeholder="…")
 
 
+def _save(folder: Path, mark: str, figure: Figure) -> Picture:
+    png = folder / f"{figure.name}.png"
+    if mark:
+        figure.canvas.supxlabel(mark, x=0.995, ha="right", fontsize=7, color="#666666")
+    figure.canvas.savefig(png, dpi=DPI)
+    figure.canvas.set_layout_engine("none")  # the layout is solved once
+    figure.canvas.savefig(png.with_suffix(".svg"), dpi=DPI, metadata={"Date": None})
+    write_frame(png.with_suffix(".tsv"), figure.numbers)
+    width = round(figure.canvas.get_figwidth() * 100)
+    return Picture(figure.name, figure.caption, data_uri(png.read_bytes(), "png"), width)
+
+
 def save_figures(figures: Iterable[Figure | None], folder: Path, mark: str = "") -> dict[str, Picture]:
     """PNG, SVG and TSV of each, with `mark` in a corner. Gives what a page needs of them."""
-    pictures = {}
     folder.mkdir(parents=True, exist_ok=True)
-    for figure in filter(None, figures):
-        png = io.BytesIO()
-        if mark:
-            figure.canvas.supxlabel(mark, x=0.995, ha="right", fontsize=7, color="#666666")
-        figure.canvas.savefig(png, format="png", dpi=DPI)
-        figure.canvas.set_layout_engine("none")  # the layout is solved once
-        figure.canvas.savefig(folder / f"{figure.name}.svg", dpi=DPI, metadata={"Date": None})
-        (folder / f"{figure.name}.png").write_bytes(png.getvalue())
-        write_frame(folder / f"{figure.name}.tsv", figure.numbers)
-        pictures[figure.name] = Picture(
-            figure.name, figure.caption, data_uri(png.getvalue(), "png"), round(figure.canvas.get_figwidth() * 100)
-        )
-    return pictures
+    return {one.name: one for one in process_map(partial(_save, folder, mark), filter(None, figures))}

@@ -1,5 +1,6 @@
 """One patient's page."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from neuroddx.geometry import Array, Image
 from neuroddx.learning.norms import FEWEST_CONTROLS
+from neuroddx.report.anatomy import Anatomy, ramp
 from neuroddx.report.colours import class_colours
-from neuroddx.report.overlay import Cut, sheet, value_panels
+from neuroddx.report.overlay import Cut, sheet
 from neuroddx.report.pages import photo_uri, render
 
 if TYPE_CHECKING:
@@ -23,16 +24,6 @@ KEY_REGIONS = (
     "middle_frontal_gyrus", "anterior_insula", "putamen", "thalamus_proper", "lateral_ventricle",
 )  # fmt: skip
 MAP_CUTS: tuple[Cut, ...] = ((2, -18), (2, 8), (2, 30), (1, -18), (0, -26), (0, 26))
-
-
-@dataclass(frozen=True)
-class Anatomy:
-    """The patient's brain, and by modality its regions' codes and names."""
-
-    t1: Image
-    labels: Mapping[str, Image]
-    names: Mapping[str, tuple[str, ...]]
-    template_to_subject: Array
 
 
 @dataclass(frozen=True)
@@ -86,27 +77,25 @@ def _volumes(volumes: Mapping[str, float | None], centiles: Mapping[str, float])
     return rows
 
 
-def _grading_maps(anatomy: Anatomy, diagnosis: Diagnosis, ranked: list[str]) -> tuple[str, str] | None:
-    """The two likeliest classes' gradings, and the colour scale as CSS."""
-    from matplotlib import colormaps
-
-    ramp = colormaps["viridis"](np.arange(256))[:, :3]
-    pairs = list(zip(diagnosis.model.features, diagnosis.reading.values, strict=True))
-    rows: list[Any] = []
-    for name in ranked:
-        for modality in anatomy.labels:
-            values = {
-                f.region: v for f, v in pairs if f.graded_class == name and f.modality == modality and np.isfinite(v)
-            }
-            if values and len(rows) < 2:
-                by_code = np.array([np.nan, *(values.get(region, np.nan) for region in anatomy.names[modality])])
-                panels = value_panels(
-                    anatomy.t1, anatomy.labels[modality], by_code, anatomy.template_to_subject, MAP_CUTS, ramp
-                )
-                rows.append((f"{name} grading, {modality.upper()}", panels))
-                break
-    scale = ", ".join("rgb({:.0f} {:.0f} {:.0f})".format(*255 * colour) for colour in ramp[::51])
-    return (photo_uri(sheet(rows, MAP_CUTS)), scale) if rows else None
+def _grading_maps(anatomy: Anatomy, diagnosis: Diagnosis, ranked: list[str]) -> tuple[str, str, float] | None:
+    """The two likeliest classes' gradings, the colour scale as CSS, and the grading at its top."""
+    gradings: dict[str, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+    for feature, value in zip(diagnosis.model.features, diagnosis.reading.values, strict=True):
+        if feature.group == "grading" and np.isfinite(value):
+            gradings[feature.graded_class][feature.modality][feature.region] = value
+    shown = [(name, *next(iter(gradings[name].items()))) for name in ranked if gradings[name]][:2]
+    if not shown:
+        return None
+    top = max(np.ceil(10 * max(max(values.values()) for *_, values in shown) - 1e-4), 1) / 10
+    rows = [
+        (
+            f"{name} grading, {modality.upper()}",
+            anatomy.panels(modality, {r: v / top for r, v in values.items()}, MAP_CUTS),
+        )
+        for name, modality, values in shown
+    ]
+    scale = ", ".join("rgb({:.0f} {:.0f} {:.0f})".format(*255 * colour) for colour in ramp()[::51])
+    return photo_uri(sheet(rows, MAP_CUTS)), scale, float(top)
 
 
 def _verdict(anatomy: Anatomy, diagnosis: Diagnosis) -> dict[str, Any]:

@@ -120,7 +120,7 @@ def _confusions(study: Study, results: Results, name: str, titles: dict[Experime
         share, sd = (
             of(table, experiment)[column].to_numpy().reshape(len(classes), -1) for column in ("share", "share_sd")
         )
-        axis.imshow(share, cmap="Blues", vmin=0, vmax=1)
+        axis.imshow(share, cmap="Blues", vmin=0, vmax=1, aspect="auto")
         for (row, column), value in np.ndenumerate(share):
             if value >= 0.005:
                 text = f"{100 * value:.0f}" + (
@@ -175,14 +175,14 @@ def per_class(study: Study, results: Results) -> Figure:
 
 def roc(study: Study, results: Results) -> Figure:
     table, colours = results.tables["roc"], class_colours(study.cohort.classes)
-    canvas, (axis,) = panels(1, 5.2, 3.5)
+    canvas, (axis,) = panels(1, 4.5 + 0.075 * max(len(short(name)) for name in ("Class", *colours)), 3.5)
     curves = list(table.groupby("class", sort=False))
     lines = [
         axis.plot(part["false_positive_rate"], part["sensitivity"], color=colours[name], clip_on=False)[0]
         for name, part in curves
     ]
     axis.plot([0, 1], [0, 1], ":", color="#999999")
-    axis.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1), aspect=1)
+    axis.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1))
     canvas.legend(
         lines,
         [f"{short(name)} ({part['auc'].iloc[0]:.2f})" for name, part in curves],

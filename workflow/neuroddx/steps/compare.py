@@ -1,8 +1,6 @@
 """Compare classifiers on a table. Finished splits are kept, so that an interrupted run resumes."""
 
 import math
-import multiprocessing
-from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from neuroddx.io.tables import read_table
 from neuroddx.learning.experiments import expected_core_minutes
 from neuroddx.learning.results import Results, results_of, run_split
 from neuroddx.learning.study import Study
-from neuroddx.parallel import thread_count
+from neuroddx.parallel import process_map
 from neuroddx.planning.config import Config
 from neuroddx.planning.output import claim, release, versions
 from neuroddx.progress import say, tracked
@@ -29,13 +27,9 @@ def _split(folder: Path, split: str) -> None:
 def _run_splits(study: Study, folder: Path) -> None:
     save(folder / "study.pickle", study)
     waiting = [split for split in study.splits if not (folder / f"{split}.pickle").exists()]
-    if thread_count() == 1:
-        list(map(tracked(partial(_split, folder), len(waiting), "Splits"), waiting))
-        return
-    # Processes, because the small networks and trees hold the interpreter lock.
-    with ProcessPoolExecutor(thread_count(), multiprocessing.get_context("fork")) as pool:
-        futures = [pool.submit(_split, folder, split) for split in waiting]
-        list(map(tracked(Future.result, len(waiting), "Splits"), futures))
+    count = tracked(lambda _: None, len(waiting), "Splits")
+    for done in process_map(partial(_split, folder), waiting):
+        count(done)
 
 
 def compare(path: Path, config: Config, columns: Columns) -> Results:

@@ -2,7 +2,8 @@
 
 from neuroddx.io.files import write_text
 from neuroddx.io.images import read_stored
-from neuroddx.report.patient import Anatomy, Diagnosis, patient_page
+from neuroddx.report.anatomy import Anatomy
+from neuroddx.report.patient import Diagnosis, patient_page
 from neuroddx.steps.cohort.context import Context, Scan
 from neuroddx.steps.scan.stored import brain_only, read_alignment
 

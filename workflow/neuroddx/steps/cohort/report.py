@@ -9,6 +9,7 @@ from neuroddx.io.files import atomic, load, read_json, remove, write_text
 from neuroddx.io.images import write_image
 from neuroddx.learning.experiments import FULL
 from neuroddx.report import brain_figures
+from neuroddx.report.anatomy import Anatomy
 from neuroddx.report.cohort import Imaging, cohort_page, evaluation_figures
 from neuroddx.report.figure import save_figures
 from neuroddx.steps.cohort.context import Context
@@ -18,7 +19,7 @@ from neuroddx.steps.cohort.train import exported_values
 def run(root: Path) -> None:
     context, study, results = Context(root), load(root / layout.STUDY), load(root / layout.SUMMARY)
     values, maps = exported_values(study, load(root / layout.split_file(FULL, "graded"))[0]), context.maps
-    space = brain_figures.Space(
+    space = Anatomy(
         maps.t1, {"t1": maps.labels, "flair": maps.white}, {"t1": maps.regions.names, "flair": maps.parcels.names}
     )
     scans = pd.DataFrame(
@@ -34,7 +35,7 @@ def run(root: Path) -> None:
     )
     importance = results.tables.get("region_importance")
     figures = evaluation_figures(study, results, values)
-    figures += [brain_figures.segmentation_example(scans), brain_figures.grading_maps(study, values, space)]
+    figures += [brain_figures.segmentation_example(scans), *brain_figures.grading_maps(study, values, space)]
     figures += [] if importance is None else [brain_figures.importance_map(importance, space)]
     with atomic(root / "figures") as folder:
         pictures = save_figures(figures, folder, "Simulated data" * ("simulate" in context.settings))
