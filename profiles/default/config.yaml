@@ -5,4 +5,3 @@ rerun-triggers: [mtime, params]  # which hold all that a result depends on
 keep-going: true
 rerun-incomplete: true
 nolock: true  # neuroddx locks the output folder itself, with a lock that dies with its run
-max-jobs-per-timespan: 1000/1s

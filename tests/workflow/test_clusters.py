@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +34,16 @@ def test_cluster_generic_runs_through_any_submit_command(patient, tmp_path):
     flags = "--cluster-generic-submit-cmd", f"{submit} {{resources.mem_mb}}", "--seconds-between-status-checks", 1
     support.neuroddx(*patient, "--profile", "cluster-generic", *flags)
     assert len((tmp_path / "asked").read_text().split()) == 4
+
+
+def test_the_scheduler_gathers_no_threads_as_jobs_finish(project):
+    project.set("evaluation", repeats=30)
+    command, most = [*support.COMMAND, "run", project.config, "--cores", "1", "--until", "scanner_regression"], 0
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            most = max(most, len(list(Path(f"/proc/{child.pid}/task").iterdir())))
+            time.sleep(0.05)
+    assert child.returncode == 0 and len(list(project.out.glob("logs/scanner_regression/*"))) > 60 and most < 25
 
 
 def test_a_job_with_one_thread_starts_no_other():

@@ -28,6 +28,11 @@ if workflow.output_settings.quiet:
 
 
 onstart:
+    # Under a rate limit, each finished job leaves a timer that wakes the scheduler every second for the rest of the
+    # run. No option lifts the limit, so lift Snakemake's default one here; a limit that a user sets stays.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
     if on_this_machine() and not IN_CONDA:
         start_warm_process()
 

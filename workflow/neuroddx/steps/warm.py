@@ -16,6 +16,8 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+LATE = ("imblearn.over_sampling", "lightgbm", "optuna")  # which the classifiers import only when they are used
+
 
 def delegate(address: str, arguments: Sequence[str]) -> int | None:
     """The job's exit status, or None where there is no warm process, as on a cluster."""
@@ -38,7 +40,7 @@ def _warm_up() -> None:
     from neuroddx.layout import SCAN_STEPS
 
     gc.disable()
-    for name in ("neuroddx.learning.results", *(f"neuroddx.steps.scan.{s}" for s in SCAN_STEPS)):
+    for name in (*LATE, "neuroddx.learning.results", *(f"neuroddx.steps.scan.{s}" for s in SCAN_STEPS)):
         importlib.import_module(name)
     voxel = Image(np.zeros((1, 1, 1), np.float32), np.eye(4))
     resample(voxel, voxel.grid)  # numba sets itself up when it loads its first kernel
