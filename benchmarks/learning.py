@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, enet_path
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
+from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier
 
 from neuroddx.estimators import ForestClassifier, RUSBoostClassifier
@@ -334,9 +335,9 @@ def scanners():
         cohort = study.cohort
         site = cohort.scanner if study is real else cohort.scanner == "1 T"
         folds = [Fold(*parts) for parts in StratifiedKFold(5, shuffle=True, random_state=0).split(site, site)]
-        age = ((cohort.age - cohort.age.mean()) / cohort.age.std())[:, None]
+        kept = scale(np.column_stack([cohort.age, table["sex"] if study is real else cohort.sex]))
         row = {"data": name, "chance": 1 / len(set(site))}
-        row["scanner from age alone"] = np.mean([_skill(age[f.train], age[f.test], site, f) for f in folds])
+        row["scanner from age and sex"] = np.mean([_skill(kept[f.train], kept[f.test], site, f) for f in folds])
         for when, regression in (("before", "none"), ("after", "scanner")):
             one = replace(study, settings=study.settings | {"scanner_regression": regression})
             views = [view(one, prepared) for prepared in regress(one, folds)]

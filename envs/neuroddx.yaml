@@ -8,7 +8,7 @@ dependencies:
   - jinja2>=3.1
   - jsonschema>=4.20
   - lightgbm>=4.5
-  - matplotlib-base>=3.9
+  - matplotlib-base>=3.10
   - nibabel>=5.3
   - numba>=0.61
   - numpy>=2.0
