@@ -76,6 +76,12 @@ def test_another_library_reruns_from_fusion(project):
     assert imaging(project.planned()) == dict.fromkeys(STEPS[5:], 9)
 
 
+def test_lampes_structures_need_no_new_fusion_even_with_a_new_cache(project, monkeypatch):
+    monkeypatch.setenv("NEURODDX_CACHE", str(project.folder / "new cache"))
+    project.set("atlas", lampe=True)
+    assert imaging(project.planned()) == dict.fromkeys(STEPS[6:], 9)
+
+
 def test_a_deleted_result_is_made_again(project):
     (project.out / "sub-sim001/anat/sub-sim001_dseg.nii.gz").unlink()
     assert imaging(project.planned()) == dict.fromkeys(STEPS[5:], 1)

@@ -30,8 +30,7 @@ rule prepare_template:
 rule prepare_library:
     """Align the atlases and train the corrector, cached by content for all runs."""
     input:
-        ready("packs"),
-        ready("template"),
+        ready("packs", "template"),
     output:
         touch(plan.marker("library")),
     log:

@@ -70,12 +70,13 @@ def tries_left(wildcards, attempt):
     return RETRIES + 1 - attempt
 
 
-def ready(part):
-    """A finished scan does not wait for atlases, so that preparing them again in a new cache reruns no scan."""
+def ready(*parts):
+    return ancient([plan.marker(part) for part in parts])
 
-    def needed(wildcards):
-        # A cluster job starts only once they are there, and need not look at every other scan to know it.
-        waits = not wildcards or (workflow.is_main_process and wildcards.scan in plan.due)
-        return ancient(plan.marker(part)) if waits else []
 
-    return needed
+def ready_for(step, *parts):
+    """A finished step does not wait for atlases, or preparing them again would rerun it.
+
+    A cluster job starts only once they are there, and need not look at every other scan to know it.
+    """
+    return lambda wildcards: ready(*parts) if workflow.is_main_process and plan.will_run(step, wildcards.scan) else []

@@ -1,7 +1,7 @@
 rule conform:
     """Find the head, put it on a cubic grid, and align FLAIR to it."""
     input:
-        ready("template"),
+        ready_for("conform", "template"),
         plan.simulated,
     output:
         record("conform"),
@@ -28,7 +28,7 @@ rule bias_correct:
     """N4."""
     input:
         record("conform"),
-        ready("template"),
+        ready_for("bias_correct", "template"),
         rules.conform.output.image,
     output:
         record("bias_correct"),
@@ -54,7 +54,7 @@ rule skull_strip:
     """Brain and intracranial masks."""
     input:
         record("bias_correct"),
-        ready("template"),
+        ready_for("skull_strip", "template"),
     output:
         record("skull_strip"),
     log:
@@ -79,7 +79,7 @@ rule register:
     """Affine and B-spline registration to MNI152."""
     input:
         record("skull_strip"),
-        ready("template"),
+        ready_for("register", "template"),
     output:
         record("register"),
     log:
@@ -104,7 +104,7 @@ rule normalise:
     """Nyul normalisation, in template space."""
     input:
         record("register"),
-        ready("template"),
+        ready_for("normalise", "template"),
     output:
         record("normalise"),
     log:
@@ -129,8 +129,7 @@ rule fuse_labels:
     """Multi-atlas fusion with EM refinement."""
     input:
         record("normalise"),
-        ready("template"),
-        ready("library"),
+        ready_for("fuse_labels", "template", "library"),
     output:
         record("fuse_labels"),
     log:
@@ -155,7 +154,7 @@ rule parcellate_wm:
     """White-matter subregions and lesions."""
     input:
         record("fuse_labels"),
-        ready("library"),
+        ready_for("parcellate_wm", "library"),
     output:
         record("parcellate_wm"),
     log:
@@ -180,8 +179,7 @@ rule measure:
     """Volumes, QC figures and the overlay."""
     input:
         record("parcellate_wm"),
-        ready("template"),
-        ready("library"),
+        ready_for("measure", "template", "library"),
     output:
         record("measure"),
     log:

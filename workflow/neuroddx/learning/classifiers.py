@@ -15,7 +15,7 @@ from neuroddx.learning.estimators.rusboost import RUSBoostClassifier
 from neuroddx.learning.estimators.smote import SMOTEClassifier
 from neuroddx.learning.estimators.svm import SVMClassifier
 
-SEARCH_TREES = 60  # a forest ranks its settings well long before it is full grown
+SEARCH_TREES = 60
 
 
 def build(name: str, settings: Mapping[str, Any]) -> Any:
@@ -57,6 +57,15 @@ def _search_space(name: str, features: int) -> dict[str, Any]:
 TUNED = ("svm", "rf", "gb")
 
 
+def _sketch(name: str, model: Any) -> Any:
+    """A cheaper model that ranks settings alike: a smaller forest, or half the boosting rounds at twice the rate."""
+    if name == "rf":
+        model.set_params(n_estimators=min(SEARCH_TREES, model.n_estimators))
+    if name == "gb":
+        model.set_params(n_estimators=model.n_estimators // 2, learning_rate=2 * model.learning_rate)
+    return model
+
+
 def tune(name: str, settings: Mapping[str, Any], trials: Sequence[Trial]) -> dict[str, Any]:
     """The settings with the best accuracy over the inner folds, balanced if the protocol balances classes."""
     import optuna
@@ -69,9 +78,7 @@ def tune(name: str, settings: Mapping[str, Any], trials: Sequence[Trial]) -> dic
     weight = class_weights(truth) if settings["balance_classes"] else None
     for _ in range(steps):
         asked = study.ask(space)
-        model = build(name, {**settings, "forest_trees": min(SEARCH_TREES, settings["forest_trees"])}).set_params(
-            **asked.params
-        )
+        model = _sketch(name, build(name, settings).set_params(**asked.params))
         said = np.concatenate([model.fit(trial.x, trial.labels).predict(trial.held_x) for trial in trials])
         study.tell(asked, float(np.average(said == truth, weights=weight)))
     return study.best_params

@@ -157,9 +157,11 @@ class Summary:
         return pd.concat(parts)
 
     def roc(self) -> pd.DataFrame:
-        said, grid, rows = self.said[self.headline].mean(axis=0), np.linspace(0, 1, 101), []
-        for k in np.unique(self.labels):
-            false, true, _ = roc_curve(self.labels == k, said[:, k], sample_weight=self.once)
+        """Over the rows of all repeats. Averaging a person's probabilities first would score a better model."""
+        said, grid, rows = self.said[self.headline], np.linspace(0, 1, 101), []
+        labels, once = (np.tile(part, len(said)) for part in (self.labels, self.once))
+        for k in np.unique(labels):
+            false, true, _ = roc_curve(labels == k, said[..., k].ravel(), sample_weight=once)
             curve = {"false_positive_rate": grid, "sensitivity": true[false.searchsorted(grid + 1e-9) - 1]}
             rows.append(pd.DataFrame({"class": self.classes[k], **curve, "auc": np.trapezoid(true, false)}))
         return pd.concat(rows)

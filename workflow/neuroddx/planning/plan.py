@@ -110,6 +110,10 @@ class Plan:
             found[key] = next(changed, None), broken_step(files, record)
         return {key: steps for key, steps in found.items() if any(steps)}
 
+    def will_run(self, step: str, scan: str) -> bool:
+        order = list(SCAN_STEPS)
+        return any(first and order.index(first) <= order.index(step) for first in self.due.get(scan, ()))
+
     @cached_property
     def _keys(self) -> tuple[str, str]:
         return self.atlases.library_key, self.atlases.maps_key
