@@ -66,10 +66,10 @@ def experiments(
 def expected_core_minutes(settings: Settings, rows: int, classes: int, columns: int, regions: int) -> float:
     """A rough cost of all scoring splits, scaled from timings at 500 x 955 in five classes."""
     size, inner = max(rows / 500 * (columns / 955) ** 0.7 * (classes / 5) ** 0.5, 0.05), settings["inner_folds"]
-    once = {"rusboost": 1.0, "svm": 0.05, "rf": 2.0, "gb": 0.6, "dnn": 0.6, "smote": 0.1, "mcknn": 0.02}
-    search = {"svm": 0.03, "rf": 0.2, "gb": 0.5}
+    once = {"rusboost": 1.0, "svm": 0.05, "rf": 0.5, "gb": 0.6, "dnn": 0.6, "smote": 0.1, "mcknn": 0.02}
+    search = {"svm": 0.03, "rf": 0.04, "gb": 0.25}
     seconds = sum(once.get(n, 0) + search.get(n, 0) * settings["search_steps"] * inner for n in settings["classifiers"])
     seconds *= 1 + 0.6 * (len(settings["selection"]) - 1)
     seconds += 1.6 * (1 + inner) * ("ensemble" in settings["classifiers"]) + 0.4 * len(settings["feature_sets"])
     grading = regions * 0.006 * (rows / 500) ** 2 * (1 + 0.5 * inner)
-    return float(settings["repeats"] * settings["folds"] * (3 + size * seconds + grading) / 60)
+    return float(settings["repeats"] * settings["folds"] * (0.5 + size * seconds + grading) / 60)

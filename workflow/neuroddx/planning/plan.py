@@ -138,7 +138,9 @@ class Plan:
     @cached_property
     def cross_validation_minutes(self) -> float:
         labels = [row["label"] for row in self.jobs.values() if row["label"]]
-        return expected_core_minutes(self.config["evaluation"], len(labels), len(set(labels)), 955, 268)
+        evaluation = self.config["evaluation"]
+        columns = 64 if evaluation["feature_sets"][0] == "lampe" else 955
+        return expected_core_minutes(evaluation, len(labels), len(set(labels)), columns, 268)
 
     @property
     def cohort_minutes(self) -> int:
