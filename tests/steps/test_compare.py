@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
+from scipy.stats import binomtest
 
 import support
 from neuroddx import api
@@ -72,6 +73,15 @@ def test_each_papers_protocol_gives_its_tables(table, protocol, classifiers, tab
         support.tsv(out / "evaluation/predictions.tsv").groupby(["repeat", "participant_id"])["fold"].nunique().max()
         == 1
     )
+
+
+def test_a_perfect_score_in_ten_people_has_the_exact_binomial_interval(tmp_path):
+    pd.DataFrame({"x": [0, 1, 2, 1, 0, 9, 8, 9, 7, 8], "dx": [*"aaaaabbbbb"]}).to_csv(tmp_path / "t.csv", index=False)
+    scores = api.compare(
+        tmp_path / "t.csv", "dx", tmp_path / "out", protocol="quick", evaluation={"classifiers": "svm"}
+    )
+    best = scores.tables["metrics"].query("metric == 'accuracy'").iloc[0]
+    assert (best["mean"], best["ci_low"], best["ci_high"]) == pytest.approx((1, *binomtest(10, 10).proportion_ci()))
 
 
 def test_a_killed_comparison_leaves_no_worker_holding_the_folder(table):

@@ -107,7 +107,7 @@ def test_a_reinstall_elsewhere_reruns_nothing(project, tmp_path):
 def test_a_removed_subject_is_gone_from_every_table_and_the_model(project):
     key = support.tsv(project.out / "provenance/model_key.tsv").set_index("participant_id")["pseudonym"]
     project.subjects = project.subjects.drop(index=0)
-    project.run()
+    assert f"See {project.out / 'report.html'}" in project.run()
     for path in [*project.out.rglob("*.tsv"), *project.out.glob("*.html"), project.out / "model/model.json"]:
         assert "sim001" not in path.read_text() and key["sim001"] not in path.read_text(), path
     assert key["sim002"] in (project.out / "model/model.json").read_text()

@@ -5,7 +5,7 @@ sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
 
 from neuroddx.errors import InputError
 from neuroddx.layout import SCANS, SETTINGS, SUBJECTS, record
-from neuroddx.planning.launch import RETRIES, calm, plan_workflow, start_warm_process, step_function
+from neuroddx.planning.launch import RETRIES, calm, name_result, plan_workflow, start_warm_process, step_function
 from neuroddx.planning.output import stamp
 
 try:
@@ -35,6 +35,10 @@ onstart:
         workflow.scheduler.job_rate_limiter = None
     if on_this_machine() and not IN_CONDA:
         start_warm_process()
+
+
+onsuccess:
+    name_result(plan)
 
 
 wildcard_constraints:

@@ -30,10 +30,15 @@ def _sd(values: Array) -> Any:
     return values.std(axis=0, ddof=1) if len(values) > 1 else np.full(values.shape[1:], np.nan)
 
 
-def _spread(values: Array) -> dict[str, float]:
-    """The mean and deviation over repeats, and a bootstrap interval of that mean."""
-    low, high = np.nanpercentile(values[:, 1:].mean(axis=0), [2.5, 97.5])
-    return {"mean": values[:, 0].mean(), "sd": float(_sd(values[:, 0])), "ci_low": low, "ci_high": high}
+def _spread(values: Array, unseen: float = 0.0) -> dict[str, float]:
+    """The mean and deviation over repeats, and a bootstrap interval of that mean.
+
+    The interval allows for a share `unseen` of people who are all wrong, or all right.
+    """
+    mean, (low, high) = values[:, 0].mean(), np.nanpercentile(values[:, 1:].mean(axis=0), [2.5, 97.5])
+    if unseen:
+        low, high = min(low, mean * (1 - unseen)), max(high, mean + unseen * (1 - mean))
+    return {"mean": mean, "sd": float(_sd(values[:, 0])), "ci_low": low, "ci_high": high}
 
 
 @dataclass
@@ -52,6 +57,9 @@ class Summary:
             self.labels, cohort.person[self.rows], settings["bootstrap"], settings["seed"]
         )
         self.weights = np.vstack([np.ones(len(self.rows)), drawn]) * self.once
+        # Resampling cannot show an error that the cohort is too small to hold, and gives a perfect score no interval.
+        people = np.bincount(self.labels, self.once)[np.unique(self.labels)]
+        self.unseen = 1 - 0.025 ** (np.sum(1 / people) / len(people) ** 2)
         self.said: dict[Experiment, Array] = self._gather("probabilities")
         self.plain = [experiment for experiment in self.said if not experiment.without]
 
@@ -82,12 +90,13 @@ class Summary:
 
     def metrics(self) -> pd.DataFrame:
         return pd.DataFrame(
-            _named(e) | {"metric": m} | _spread(v) for e in self.plain for m, v in self.scores[e].items()
+            _named(e) | {"metric": m} | _spread(v, self.unseen) for e in self.plain for m, v in self.scores[e].items()
         )
 
     def missing_inputs(self) -> pd.DataFrame:
         return pd.DataFrame(
-            {"features": e.features, "without": e.without or "nothing"} | _spread(self.scores[e]["balanced_accuracy"])
+            {"features": e.features, "without": e.without or "nothing"}
+            | _spread(self.scores[e]["balanced_accuracy"], self.unseen)
             for e in self.said
             if e._replace(without="") in self.study.models
         )
@@ -186,7 +195,7 @@ class Summary:
 
     def confounds(self) -> pd.DataFrame:
         return pd.DataFrame(
-            {"predictor": name} | _spread(self._score(said)["balanced_accuracy"])
+            {"predictor": name} | _spread(self._score(said)["balanced_accuracy"], self.unseen)
             for name, said in self._gather("confounds").items()
         )
 

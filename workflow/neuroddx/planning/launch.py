@@ -86,8 +86,14 @@ def plan_workflow(
         if not plan.model:
             cost = f"{len(plan.splits)} splits, about {math.ceil(plan.cross_validation_minutes)} core-minutes"
             say(f"{len(plan.jobs)} scans, then cross-validation in {cost}.")
-        atexit.register(_name_failures, plan)
+        if not dry:
+            atexit.register(_name_failures, plan)
     return plan
+
+
+def name_result(plan: Plan) -> None:
+    if (result := plan.output / plan.targets[-1]).exists():
+        say(f"See {result}")
 
 
 def start_warm_process() -> None:
