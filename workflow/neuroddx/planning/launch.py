@@ -70,7 +70,7 @@ def plan_workflow(
     files: Sequence[Path], overrides: Mapping[str, Any], directory: Path | None, *, submitting: bool, dry: bool
 ) -> Plan:
     """Cluster jobs plan again, but only the submitting process writes anything."""
-    # Snakemake's jobs live for the whole run, and searching them for garbage takes a quarter of planning.
+    # Snakemake's jobs live for the whole run, so searching them for garbage only slows planning.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     plan = make_plan(load_config(files, overrides))
