@@ -130,18 +130,26 @@ SAME = {
     "oblique and far away": lambda: nifti(affine=scaling(1, 400) @ turned(20) @ t1().affine),
     "rounded and sheared": lambda: nifti(affine=(turned(11) @ SHEAR @ t1().affine).round(3)),
     "a fourth axis of one": lambda: nifti(t1().data[..., None]),
-    "NaN, Inf and negative": _borders,
     "scaled integers": _scaled_integers,
-    "neck": _neck,
     "defaced": _defaced,
+}
+# These shift the working grid by part of a voxel, which alone moves volumes by 2 % at 2 mm. They run at the default.
+SHIFTED = {
+    "NaN, Inf and negative": _borders,
+    "neck": _neck,
     "finer voxels": lambda: rescale(t1(), t1().grid.with_spacing(0.8)),
 }
 
 
-@pytest.mark.parametrize("kind", SAME)
-def test_the_same_head_gives_the_same_volumes(segment, clean, kind):
-    scan = segment(SAME[kind]())
-    assert_same(scan, clean)
+@pytest.fixture(scope="module")
+def clean_at_default(segment):
+    return segment(t1(), resolution_mm=None)
+
+
+@pytest.mark.parametrize("kind", SAME | SHIFTED)
+def test_the_same_head_gives_the_same_volumes(segment, request, kind):
+    scan = segment(SAME[kind]()) if kind in SAME else segment(SHIFTED[kind](), resolution_mm=None)
+    assert_same(scan, request.getfixturevalue("clean" if kind in SAME else "clean_at_default"))
     assert all(np.isfinite(nib.load(path).get_fdata()).all() for path in scan.files["t1"].parent.glob("*.nii.gz"))
 
 
