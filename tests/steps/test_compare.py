@@ -47,6 +47,11 @@ def test_whole_cohort_gradings_are_left_out_even_when_asked_for(finished):
     assert sum(why == LEAK for _, why in found.left_out) > 400
 
 
+def test_grades_with_a_plus_are_categories(table):
+    pd.read_csv(table, sep="\t").assign(g=["1", "1+", "2", "2+", "3+"] * 12).to_csv(table, sep="\t", index=False)
+    assert [f.name for f in study(table, features=["g"]).study.features] == ["g=1", "g=1+", "g=2", "g=2+", "g=3+"]
+
+
 def test_a_typing_slip_in_a_number_column_is_not_taken_for_a_category(table):
     frame = pd.read_csv(table, sep="\t", dtype=str)
     frame.loc[3, "Left-Hippocampus"] = "3.1x"

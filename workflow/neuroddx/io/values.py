@@ -31,7 +31,7 @@ def _decimal_mark(cells: Sequence[str], table: Table) -> str | None:
 
 
 def numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[float], list[str]]:
-    """A column's values, NaN where missing, and its problems. `<200` and BIDS's `89+` count as their limits."""
+    """A column's values, NaN where missing, and its problems. `<200` is censored at its limit, as 200."""
     raw = table.cells(column)
     try:  # the usual column, much sooner
         if table.delimiter != ";" and "_" not in "".join(raw):
@@ -39,7 +39,7 @@ def numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[floa
     except ValueError:
         pass
     assert column is not None or not any(raw)
-    noise = re.compile(rf"^[<>≤≥]=?|[\s'’]|(?<=\d)\+$|(?:{unit})$", re.IGNORECASE)
+    noise = re.compile(rf"^[<>≤≥]=?|[\s'’]|(?:{unit})$", re.IGNORECASE)
     cells = ["" if is_missing(cell) else noise.sub("", cell).replace("−", "-") or cell for cell in raw]
     mark, values, problems = _decimal_mark(cells, table), [], []
     for row, cell in enumerate(cells):
