@@ -1,5 +1,6 @@
 MEASURED = [record("measure", scan) for scan in plan.jobs]
 PLANNED = [SETTINGS, SUBJECTS]
+PLANNED_STAMP = stamp(plan, *PLANNED)
 
 
 rule tabulate:
@@ -37,7 +38,7 @@ rule collect:
         ENVIRONMENT
     params:
         version=plan.version,
-        plan=stamp(plan, *PLANNED),
+        plan=PLANNED_STAMP,
     shell:
         "step collect {threads} {log}"
 

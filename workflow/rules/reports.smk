@@ -18,7 +18,7 @@ rule predict:
         runtime=plan.cohort_minutes,
     params:
         version=plan.version,
-        plan=stamp(plan, *PLANNED),
+        plan=PLANNED_STAMP,
     shell:
         "step predict {threads} {log}"
 
@@ -47,6 +47,6 @@ rule report:
         runtime=plan.cohort_minutes,
     params:
         version=plan.version,
-        plan=stamp(plan, *PLANNED),
+        plan=PLANNED_STAMP,
     shell:
         "step report {threads} {log}"

@@ -84,7 +84,6 @@ def plan_files(plan: Plan) -> dict[str, Any]:
         layout.SETTINGS: settings,
         layout.SUBJECTS: [{key: value for key, value in row.items() if key not in local} for row in plan.rows],
         layout.SCANS: list(plan.jobs),
-        "provenance/versions.json": versions(),
     }
     if "simulate" in config:
         files[layout.SIMULATION] = config["simulate"] | {"resolution_mm": config["imaging"]["resolution_mm"]}
@@ -93,7 +92,7 @@ def plan_files(plan: Plan) -> dict[str, Any]:
 
 def write_plan(plan: Plan, dry: bool = False) -> None:
     """Files are rewritten only when they change, and never by a dry run: they describe the results beside them."""
-    for name, content in plan_files(plan).items():
+    for name, content in (plan_files(plan) | {"provenance/versions.json": versions()}).items():
         if not (dry and (plan.output / name).exists()):
             write_json(plan.output / name, content)
 

@@ -81,12 +81,11 @@ def _comparison(study: Study, results: Results, name: str, table: pd.DataFrame, 
 
 def classifiers(study: Study, results: Results) -> Figure:
     metrics, base = results.tables["metrics"], reference(study.settings, study.feature_sets[0])
-    against = readable(base.classifier) + " with selection" * (base.selection == "sparse")
     repeats = study.settings["repeats"]
     caption = "Classifiers compared. Thin bars are 95 % bootstrap intervals over people"
     caption += ", and thick ones the standard deviation over repeats" * (repeats > 1)
     caption += ". Dotted lines are chance; for accuracy, the largest class's share."
-    caption += f" Against {against}, a dagger marks a paired interval that excludes zero"
+    caption += f" Against {_title(base)}, a dagger marks a paired interval that excludes zero"
     caption += ", and a star p < 0.001 in a Mann-Whitney test over repeats" * (repeats >= FEWEST_FOR_STARS) + "."
     return _comparison(
         study, results, "classifiers", metrics[metrics["features"] == base.features], "classifier", caption
