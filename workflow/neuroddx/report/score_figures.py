@@ -56,7 +56,8 @@ def _comparison(study: Study, results: Results, name: str, table: pd.DataFrame, 
         )
         table = table.merge(tests[[*columns, "mann_whitney_p"]].assign(mark=marks), how="left")
     order, both = list(dict.fromkeys(table[by])), table["selection"].nunique() > 1
-    counts = np.bincount(study.cohort.labels[study.cohort.labels >= 0])
+    labelled = np.flatnonzero(study.cohort.labels >= 0)
+    counts = np.bincount(study.cohort.labels[labelled], study.cohort.person_weights(labelled))
     chance = {"balanced_accuracy": 1 / len(study.cohort.classes), "accuracy": counts.max() / counts.sum(), "mauc": 0.5}
     canvas, axes = panels(len(SHOWN), 3.2, 1.1 + 0.36 * len(order), sharey=True)
     for axis, metric in zip(axes, SHOWN, strict=True):
