@@ -1,26 +1,23 @@
-PYTHON ?= python3
+NEEDED := $(shell cat .python-version)
+PYTHON ?= $(if $(shell python$(NEEDED) -c 'print(1)' 2> /dev/null),python$(NEEDED),python3)
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
 
-.PHONY: install demo test test-slow lint lock
+.PHONY: install demo test test-slow lint lock python
 
-install: .venv/installed
+install: .venv/has-product
 
-.venv/installed: pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[test,lint]'
-	touch $@
-
-demo: install
+demo: .venv/has-product
 	$(BIN)/neuroddx run config/demo.yaml
 
-test: install
+test: .venv/has-test
 	$(PYTEST)
 
-test-slow: install
+test-slow: .venv/has-test
 	$(PYTEST) -m slow
 
-lint: install
+lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -28,6 +25,32 @@ lint: install
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint --configfile config/demo.yaml
 
-# Pin what is installed now.
-lock:
-	$(BIN)/pip freeze --exclude-editable --exclude uv > requirements.lock
+# Pin the latest release of each library that the others allow.
+lock: python
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(BIN)/pip freeze --exclude-editable > requirements.lock
+	touch .venv/made .venv/has-product .venv/has-test .venv/has-lint
+
+python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < tuple(map(int, "$(NEEDED)".split("."))))' 2> /dev/null || { \
+	  echo "neuroddx needs Python $(NEEDED) or later, and '$(PYTHON) --version' says: $$($(PYTHON) --version 2>&1 | head -1)"; \
+	  echo "Get it with one of these, or from python.org:"; \
+	  echo "  uv python install $(NEEDED)"; \
+	  echo "  conda create -n py$(NEEDED) -c conda-forge python=$(NEEDED) && conda activate py$(NEEDED)"; \
+	  echo "If it is not on your PATH then, name it: make PYTHON=/path/to/python$(NEEDED) demo"; \
+	  exit 1; } >&2
+
+# An environment that an earlier Python made is cleared.
+.venv/made: .python-version
+	@$(MAKE) --no-print-directory python
+	$(PYTHON) -m venv --clear .venv
+	touch $@
+
+.venv/has-product: .venv/made pyproject.toml requirements.lock
+	$(INSTALL) .
+	touch $@
+
+.venv/has-%: .venv/made pyproject.toml requirements.lock
+	$(INSTALL) '.[$*]'
+	touch $@ .venv/has-product

@@ -24,6 +24,7 @@ from neuroddx.io.images import read_labels  # noqa: E402
 HERE = Path(__file__).resolve().parent
 DATA, CACHE = Path(os.environ["NEURODDX_MIRROR"]).resolve(), HERE / ".cache"
 COMMAND = [sys.executable, "-m", "neuroddx"]
+ANTS_PEERS = ("syn", "ants_template", "jlf")
 REGIONS = read_regions(LABELS)
 SCORED = np.array([code for code, number in enumerate(REGIONS.numbers, 1) if number not in (42, 43, 63, 64)])
 
@@ -57,14 +58,13 @@ def timed(work):
 
 
 def peer(tool, folder):
-    """A peer's labels and CPU seconds, kept from the first run. `PEERS_PYTHON` has those that are not ANTs."""
+    """A peer's labels and CPU seconds, kept from the first run. Each runs in a Python of its own."""
     note = folder / f"{tool}.seconds"
     if not note.exists():
-        python = (
-            sys.executable
-            if tool in ("syn", "ants_template", "jlf")
-            else os.environ.get("PEERS_PYTHON", sys.executable)
-        )
+        variable = "NEURODDX_ANTS_PYTHON" if tool in ANTS_PEERS else "PEERS_PYTHON"
+        if variable not in os.environ:
+            sys.exit(f"Set {variable} to a Python that has the peer {tool}; see docs/benchmarks.md.")
+        python = os.environ[variable]
         said = subprocess.run(
             [python, HERE / "peers.py", tool, folder], stdout=subprocess.PIPE, text=True, check=True
         ).stdout

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from neuroddx.atlases.cache import settle_cache
@@ -8,6 +9,7 @@ from neuroddx.parallel import limit_threads
 os.environ.setdefault("NEURODDX_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
 if "NEURODDX_MIRROR" in os.environ:
     os.environ["NEURODDX_MIRROR"] = str(Path(os.environ["NEURODDX_MIRROR"]).resolve())
+os.environ["PYTHONPATH"] = str(Path(__file__).parent / "strict")
 limit_threads(1)
 settle_cache()
 
@@ -16,6 +18,7 @@ from filelock import FileLock  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 import support  # noqa: E402
+from neuroddx.io.images import read_image  # noqa: E402
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -26,6 +29,20 @@ def data():
     if "NEURODDX_MIRROR" not in os.environ:
         pytest.skip("needs real data; set NEURODDX_MIRROR")
     return Path(os.environ["NEURODDX_MIRROR"])
+
+
+@pytest.fixture
+def ants_apply(tmp_path):
+    """A function that has ANTs carry an image file through transform files, and gives the result's file and voxels."""
+    if "NEURODDX_ANTS_PYTHON" not in os.environ:
+        pytest.skip("needs ANTsPy; build envs/ants.yaml and set NEURODDX_ANTS_PYTHON")
+
+    def apply(fixed, moving, *transforms):
+        script, out = Path(__file__).with_name("ants_apply.py"), tmp_path / f"ants_{moving.name}"
+        subprocess.run([os.environ["NEURODDX_ANTS_PYTHON"], script, fixed, moving, out, *transforms], check=True)
+        return out, read_image(out).data
+
+    return apply
 
 
 @pytest.fixture(scope="session")

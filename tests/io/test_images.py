@@ -87,9 +87,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"result": "old"}
 
 
-def test_ants_applies_a_saved_warp_with_our_result(tmp_path):
-    import ants
-
+def test_ants_applies_a_saved_warp_with_our_result(tmp_path, ants_apply):
     rng, moving = np.random.default_rng(0), support.head(3.0).t1
     moving = moving.like(moving.data.astype(np.float32))
     fixed = Image(moving.data, pose(rng, 10, 3) @ moving.affine)
@@ -98,6 +96,6 @@ def test_ants_applies_a_saved_warp_with_our_result(tmp_path):
     write_warp(*paths[:2], warp)
     write_image(paths[2], fixed)
     write_image(paths[3], moving)
-    theirs = ants.apply_transforms(*(ants.image_read(str(p)) for p in paths[2:]), [str(paths[1]), str(paths[0])])
+    _, theirs = ants_apply(*paths[2:], paths[1], paths[0])
     for same in (warp, read_warp(*paths[:2])):
-        assert np.percentile(np.abs(resample(moving, fixed.grid, same).data - theirs.numpy()), 99.9) < 1
+        assert np.percentile(np.abs(resample(moving, fixed.grid, same).data - theirs), 99.9) < 1

@@ -16,7 +16,7 @@ from neuroddx.geometry import Image, Warp, scaling
 from neuroddx.imaging.morphology import dice, dilate, erode
 from neuroddx.imaging.regions import CSF
 from neuroddx.imaging.resampling import blur, resample, rescale
-from neuroddx.io.images import read_labels, write_image
+from neuroddx.io.images import read_image, read_labels, write_image
 from neuroddx.simulation.heads import flair_like, pose
 
 RESOLUTION_MM = 1.6
@@ -91,14 +91,12 @@ def test_lesions_are_found_and_white_matter_is_cut_up(clean):
     assert len(np.unique(read_labels(clean.files["parcels"]).data)) > 90
 
 
-def test_ants_brings_the_brain_to_mni_and_back(clean):
-    import ants
-
+def test_ants_brings_the_brain_to_mni_and_back(clean, ants_apply):
     files = clean.files
-    mni, mask = (ants.image_read(str(files[name])) for name in ("mni_t1", "brain_mask"))
-    there = ants.apply_transforms(mni, mask, [str(files["to_mni_field"]), str(files["to_mni_affine"])])
-    back = ants.apply_transforms(mask, there, [str(files["from_mni_field"]), str(files["from_mni_affine"])])
-    assert dice(there.numpy() > 0.5, mni.numpy() > 0.3) > 0.95 and dice(back.numpy() > 0.5, mask.numpy() > 0) > 0.98
+    moved, there = ants_apply(files["mni_t1"], files["brain_mask"], files["to_mni_field"], files["to_mni_affine"])
+    _, back = ants_apply(files["brain_mask"], moved, files["from_mni_field"], files["from_mni_affine"])
+    mni, mask = (read_image(files[name]).data for name in ("mni_t1", "brain_mask"))
+    assert dice(there > 0.5, mni > 0.3) > 0.95 and dice(back > 0.5, mask > 0) > 0.98
 
 
 def _borders():

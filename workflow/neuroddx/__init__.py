@@ -1,3 +1,3 @@
 """From T1 and FLAIR scans to a differential diagnosis of dementia. For research use only."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

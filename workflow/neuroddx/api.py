@@ -3,17 +3,17 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from neuroddx.parallel import using
 from neuroddx.planning.config import Config, from_values, resolve
 from neuroddx.planning.subjects import scan_key
+lazy from neuroddx.learning.results import Results
+lazy from neuroddx.steps.cohort.context import Scan
+lazy from neuroddx.steps.compare import compare as compare_table
+lazy from neuroddx.steps.segment import segment as segment_scan
+lazy from neuroddx.steps.table_study import Columns
 
-if TYPE_CHECKING:
-    from neuroddx.learning.results import Results
-    from neuroddx.steps.cohort.context import Scan
-
-Where = str | Path
+type Where = str | Path
 
 
 def _config(values: Mapping[str, Any]) -> Config:
@@ -23,9 +23,8 @@ def _config(values: Mapping[str, Any]) -> Config:
 def segment(
     t1: Where, out: Where, *, flair: Where | None = None, brain_mask: Where | None = None,
     participant_id: str | None = None, settings: Mapping[str, Any] | None = None, cores: int | None = None,
-) -> "Scan":  # fmt: skip
+) -> Scan:  # fmt: skip
     """Segment one scan into `out`. `settings` takes the config's `atlas` and `imaging` sections."""
-    from neuroddx.steps import segment as step
 
     stem = re.sub(r"(_T1w?)?(\.(nii|hdr|img|mgz|mgh|gz))*$", "", Path(t1).absolute().name, flags=re.IGNORECASE)
     name = participant_id or re.sub(r"^(sub-[^_]+)_.*", r"\1", stem) or "scan"
@@ -34,18 +33,15 @@ def segment(
     row = {"participant_id": name, "key": scan_key(name, session), "label": "", "cognitive": {}}
     row |= {column: str(Path(path).absolute()) for column, path in paths.items() if path}
     row |= {"session": session} if session else {}
-    with using(cores):
-        return step.segment(_config({**(settings or {}), "output": out}), row)
+    return segment_scan(_config({**(settings or {}), "output": out}), row, cores)
 
 
 def compare(
     table: Where, label: str, out: Where, *, id: str | None = None, features: Sequence[str] = (),
     exclude: Sequence[str] = (), scanner: str | None = None, protocol: str | None = None,
     evaluation: Mapping[str, Any] | None = None, cores: int | None = None,
-) -> "Results":  # fmt: skip
+) -> Results:  # fmt: skip
     """Compare classifiers on a table. `evaluation` takes that section of the config."""
-    from neuroddx.steps import compare as step
-    from neuroddx.steps.table_study import Columns
 
     values = {
         "label": label,
@@ -53,5 +49,4 @@ def compare(
         "protocol": protocol,
         "evaluation": ({"scanner_regression": "scanner"} if scanner else {}) | dict(evaluation or {}),
     }
-    with using(cores):
-        return step.compare(Path(table), _config(values), Columns(id, list(features), list(exclude), scanner))
+    return compare_table(Path(table), _config(values), Columns(id, list(features), list(exclude), scanner), cores)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Box: TypeAlias = tuple[slice, ...]
+type Array = NDArray[Any]
+type Box = tuple[slice, ...]
 
 
 def move(matrix: Array, points: Array) -> Array:
@@ -61,12 +61,12 @@ class Grid:
         """World position of every voxel, shaped (3, *shape)."""
         return move(self.affine.astype(np.float32), np.indices(self.shape, np.float32))
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: Grid) -> bool:
         """Whether both are one grid, but for rounding in their headers."""
         limit = 0.05 * self.spacing_mm.min()
         return self.shape == other.shape and bool(np.abs(self.corners - other.corners).max() < limit)
 
-    def with_spacing(self, spacing_mm: Array | float) -> "Grid":
+    def with_spacing(self, spacing_mm: Array | float) -> Grid:
         """The same field of view and axes at another voxel size."""
         factors = spacing_mm / self.spacing_mm
         old = np.array(self.shape)
@@ -74,7 +74,7 @@ class Grid:
         offset = (old - 1) / 2 - factors * (new - 1) / 2
         return Grid(tuple(new.tolist()), self.affine @ scaling(factors, offset))
 
-    def crop(self, box: Box) -> "Grid":
+    def crop(self, box: Box) -> Grid:
         """Part of the grid; a box that reaches past the edges extends it."""
         start = np.array([side.start for side in box])
         return Grid(tuple(side.stop - side.start for side in box), self.affine @ scaling(1, start))
@@ -94,10 +94,10 @@ class Image:
         """Volume of the non-zero voxels."""
         return int(np.count_nonzero(self.data)) * self.grid.voxel_ml
 
-    def like(self, data: Array) -> "Image":
+    def like(self, data: Array) -> Image:
         return Image(data, self.affine)
 
-    def crop(self, box: Box) -> "Image":
+    def crop(self, box: Box) -> Image:
         return Image(np.ascontiguousarray(self.data[box]), self.grid.crop(box).affine)
 
 

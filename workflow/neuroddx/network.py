@@ -7,7 +7,7 @@ import numpy as np
 
 from neuroddx.geometry import Array
 
-Layers = list[Array]  # weights and biases in turn
+type Layers = list[Array]  # weights and biases in turn
 
 
 def softmax(scores: Array) -> Array:

@@ -4,10 +4,11 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+lazy from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+lazy from multiprocessing import get_context, parent_process
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy import joblib
+lazy from threadpoolctl import threadpool_limits
 
 _worker = threading.local()
 
@@ -22,7 +23,7 @@ def limit_threads(count: int) -> None:
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def thread_count() -> int:
@@ -32,7 +33,6 @@ def thread_count() -> int:
 @contextmanager
 def using(cores: int | None) -> Iterator[None]:
     """`limit_threads` for a while, inside a program that has loaded its libraries already."""
-    from threadpoolctl import threadpool_limits
 
     before = os.environ.get("NEURODDX_THREADS")
     os.environ["NEURODDX_THREADS"] = str(cores or before or available_cores())
@@ -45,11 +45,10 @@ def using(cores: int | None) -> Iterator[None]:
         os.environ.update({"NEURODDX_THREADS": before} if before else {})
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map` on the allowed threads; a call from inside another one stays on its own thread."""
     if thread_count() == 1 or getattr(_worker, "busy", False):
         return [function(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(thread_count(), initializer=setattr, initargs=(_worker, "busy", True)) as pool:
         return list(pool.map(function, items))
@@ -57,7 +56,6 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
 
 def _end_with_parent() -> None:
     """Or a killed run's workers would wait for ever, and hold its lock on the output folder."""
-    from multiprocessing import parent_process
 
     def wait() -> None:
         parent = parent_process()
@@ -68,14 +66,20 @@ def _end_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` in forked processes, for work that holds the interpreter lock."""
+def process_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` in other processes, for work that holds the interpreter lock.
+
+    Python's default way to start them imports the user's script again, which would repeat its call of `neuroddx.api`.
+    A fork does not, and needs no imports either, but can deadlock beside other threads, such as a notebook's.
+    """
     if thread_count() == 1:
         yield from map(function, items)
         return
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
 
+    if threading.active_count() > 1:
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            yield from joblib.Parallel(thread_count(), return_as="generator")(map(joblib.delayed(function), items))
+        return
     with ProcessPoolExecutor(thread_count(), get_context("fork"), _end_with_parent) as pool:
         yield from pool.map(function, items)
 

@@ -4,17 +4,13 @@ import sys
 import time
 from collections.abc import Callable
 from itertools import count
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def tracked(function: Callable[[Item], Result], total: int, what: str) -> Callable[[Item], Result]:
+def tracked[Item, Result](function: Callable[[Item], Result], total: int, what: str) -> Callable[[Item], Result]:
     """The function, reporting at most every five seconds how many of `total` calls are done."""
     start, done, last = time.monotonic(), count(1), [time.monotonic()]
 

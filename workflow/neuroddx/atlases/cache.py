@@ -3,11 +3,10 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+
+lazy from filelock import FileLock
 
 from neuroddx.io.files import load, save
-
-Value = TypeVar("Value")
 
 
 def _writable(folder: Path) -> bool:
@@ -31,12 +30,10 @@ def prepared_path(key: str) -> Path:
     return settle_cache() / "prepared" / f"{key}.pickle"
 
 
-def cached(key: str, build: Callable[[], Value]) -> Value:
+def cached[Value](key: str, build: Callable[[], Value]) -> Value:
     """The stored value, which the first job to ask builds while the others wait."""
     path = prepared_path(key)
     if not path.exists():
-        from filelock import FileLock
-
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():

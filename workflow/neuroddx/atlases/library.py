@@ -61,10 +61,10 @@ def _builtin(choice: AtlasChoice) -> Library:
     t1, _, labels, regions = template_brain()
     present = np.flatnonzero(np.bincount(labels.data.ravel())[1:])
     kept = Regions(
-        *(
-            tuple(column[k] for k in present)
-            for column in (regions.numbers, regions.names, regions.kinds, regions.mirror_numbers)
-        )
+        tuple(regions.numbers[k] for k in present),
+        tuple(regions.names[k] for k in present),
+        tuple(regions.kinds[k] for k in present),
+        tuple(regions.mirror_numbers[k] for k in present),
     )
     atlas = _atlas(
         at_resolution(t1, choice.resolution_mm),

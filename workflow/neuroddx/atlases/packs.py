@@ -6,6 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+lazy import pooch
+lazy from filelock import FileLock
+
 from neuroddx.atlases.cache import settle_cache
 from neuroddx.bundle import ROOT
 from neuroddx.errors import InputError
@@ -48,8 +51,6 @@ def _fetch_file(one: Download, target: Path) -> None:
         if mirror:
             shutil.copyfile(Path(mirror) / one.pack / one.file, partial)
         else:
-            import pooch
-
             pooch.HTTPDownloader(timeout=30)(one.url, str(partial), None)
         if sha256([partial]) != one.sha256:
             raise ValueError("its checksum is wrong")
@@ -57,7 +58,6 @@ def _fetch_file(one: Download, target: Path) -> None:
 
 def fetch(pack: str, folder: Path | None = None) -> Path:
     """The folder that holds the whole pack, every file verified."""
-    from filelock import FileLock
 
     if pack not in TERMS:
         raise InputError(f"no pack is called {pack!r}; there are {', '.join(TERMS)}")

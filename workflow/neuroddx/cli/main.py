@@ -1,4 +1,4 @@
-"""The `neuroddx` command. Each command imports what it needs, so that `--help` answers at once."""
+"""The `neuroddx` command. Imports are lazy, so that `--help` answers at once."""
 
 import sys
 from pathlib import Path
@@ -8,6 +8,16 @@ import typer
 
 from neuroddx import __version__
 from neuroddx.errors import InputError
+lazy from neuroddx import api
+lazy from neuroddx.atlases import packs
+lazy from neuroddx.atlases.audit import audit_library
+lazy from neuroddx.atlases.cache import settle_cache
+lazy from neuroddx.atlases.choice import BUILTIN, DEFAULT
+lazy from neuroddx.atlases.packs import TERMS, is_fetched, pack_folder
+lazy from neuroddx.cli import workflow
+lazy from neuroddx.cli.init import write_config
+lazy from neuroddx.cli.workflow import check_config, run_workflow
+lazy from neuroddx.parallel import available_cores, limit_threads
 
 app = typer.Typer(
     help="From T1 and FLAIR scans to a differential diagnosis of dementia. For research use only.",
@@ -42,9 +52,6 @@ def _options(
 
 def _start(cores: int | None, out: Path | None = None) -> None:
     """Threads and caches must be settled before NumPy and numba are imported."""
-    from neuroddx.atlases.cache import settle_cache
-    from neuroddx.parallel import available_cores, limit_threads
-
     limit_threads(cores or available_cores())
     settle_cache(out and out / ".cache")
 
@@ -52,8 +59,6 @@ def _start(cores: int | None, out: Path | None = None) -> None:
 @app.command(context_settings=PASS_ON)
 def demo(context: typer.Context, folder: Path, cores: Cores = None, profile: Profile = None) -> None:
     """Simulate a small cohort and run everything on it. Needs no network."""
-    from neuroddx.cli import workflow
-
     workflow.run_workflow(workflow.demo_config(folder), cores, profile, context.args)
 
 
@@ -64,8 +69,6 @@ def init(
     bids: Annotated[Path | None, typer.Option(help="A BIDS folder.")] = None,
 ) -> None:
     """Write FOLDER/config.yaml for a cohort."""
-    from neuroddx.cli.init import write_config
-
     path = write_config(folder, subjects, bids)
     print(f"Wrote {path}. Read it, then: neuroddx run {path}")
 
@@ -73,8 +76,6 @@ def init(
 @app.command()
 def check(config: Path) -> None:
     """List every problem in the config, the subject table and the scans' headers."""
-    from neuroddx.cli.workflow import check_config
-
     plan, scan_problems = check_config(config)
     for remark in plan.remarks:
         print(remark)
@@ -86,8 +87,6 @@ def check(config: Path) -> None:
 @app.command(context_settings=PASS_ON)
 def run(context: typer.Context, config: Path, cores: Cores = None, profile: Profile = None) -> None:
     """Check a cohort and run it. Other flags go to Snakemake."""
-    from neuroddx.cli.workflow import run_workflow
-
     run_workflow(config, cores, profile, context.args)
 
 
@@ -106,7 +105,6 @@ def segment(
 ) -> None:
     """Segment one scan."""
     _start(cores, out)
-    from neuroddx import api
 
     settings = {
         "atlas": {"library": library, "lampe": lampe},
@@ -138,7 +136,6 @@ def compare(
 ) -> None:
     """Compare classifiers on any table, with no images."""
     _start(cores, out)
-    from neuroddx import api
 
     evaluation: dict[str, Any] = {"classifiers": classifiers} | dict(one.partition("=")[::2] for one in setting or ())
     results = api.compare(
@@ -170,8 +167,6 @@ def predict(
     profile: Profile = None,
 ) -> None:
     """Read new patients with a saved model."""
-    from neuroddx.cli import workflow
-
     values = {
         "model": model,
         "subjects": subjects,
@@ -185,8 +180,6 @@ def predict(
 @atlases.command("list")
 def list_atlases() -> None:
     """Show the packs, their terms and whether they are here."""
-    from neuroddx.atlases.packs import TERMS, is_fetched, pack_folder
-
     print(
         "builtin (installed)\n  The MNI152 template with Neuromorphometrics labels. CC BY-NC: non-commercial use only."
     )
@@ -200,9 +193,6 @@ def fetch(
     to: Annotated[Path | None, typer.Option(help="Fill this mirror folder, for a machine with no network.")] = None,
 ) -> None:
     """Download a pack, and with the default library its white-matter parcels."""
-    from neuroddx.atlases import packs
-    from neuroddx.atlases.choice import BUILTIN, DEFAULT
-
     for pack in {DEFAULT: [DEFAULT, "eve"], BUILTIN: []}.get(name, [name]):
         print(f"{pack} is in {packs.fetch(pack, to and to / pack)}")
 
@@ -211,7 +201,6 @@ def fetch(
 def check_atlases(folder: Path) -> None:
     """Check a library of your own."""
     _start(None)
-    from neuroddx.atlases.audit import audit_library
 
     print(audit_library(folder))
 

@@ -51,7 +51,7 @@ class Fixed:
         self.image, self.weight = image, image.like(weight)
         self._targets: dict[float, Target] = {}
 
-    def seen_by(self, moving: Grid, matrix: Array) -> "Fixed":
+    def seen_by(self, moving: Grid, matrix: Array) -> Fixed:
         """Only where the moving scan has data. Otherwise a cut-off brain is squeezed into its field of view."""
         seen = resample(Image(np.ones(moving.shape, bool), moving.affine), self.image.grid, Warp(matrix)).data
         return Fixed(self.image, self.weight.data * seen)

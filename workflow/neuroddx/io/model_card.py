@@ -14,7 +14,7 @@ def read_card(folder: Path) -> dict[str, Any]:
     try:
         card: dict[str, Any] = read_json(folder / CARD)
         version = int(card["format_version"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         hint = f"; did you mean {folder / 'model'}?" if (folder / "model" / CARD).exists() else ""
         raise InputError(f"{folder} is not a model folder: it has no readable {CARD}{hint}") from None
     if version > FORMAT_VERSION:

@@ -7,6 +7,10 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
+lazy from nipype.interfaces.dcm2nii import Dcm2niix
+lazy from nipype.interfaces.fsl import BET
+lazy from nipype.interfaces.robex.preprocess import RobexSegment
+
 from neuroddx.errors import InputError
 from neuroddx.geometry import Image
 from neuroddx.io.files import files_of
@@ -36,8 +40,6 @@ def _scratch(job: str) -> Iterator[Path]:
 def read_dicom(folder: Path) -> Image:
     files = files_of(folder.resolve())
     with _scratch("dicom") as scratch:
-        from nipype.interfaces.dcm2nii import Dcm2niix
-
         (scratch / "in").mkdir()
         for k, file in enumerate(files):
             (scratch / "in" / f"{k}.dcm").symlink_to(file)
@@ -60,12 +62,8 @@ def strip_outside(t1: Image, stripper: str) -> Image:
     with _scratch(stripper) as scratch:
         write_image(scratch / "t1.nii.gz", t1.like(t1.data * 500))
         if stripper == "bet":
-            from nipype.interfaces.fsl import BET
-
             BET(in_file="t1.nii.gz", out_file="brain.nii.gz", mask=True, frac=0.4, terminal_output="allatonce").run()
         else:
-            from nipype.interfaces.robex.preprocess import RobexSegment
-
             RobexSegment(
                 in_file="t1.nii.gz",
                 out_file="brain.nii.gz",

@@ -10,7 +10,7 @@ from typing import Any
 from neuroddx.io.files import read_json
 from neuroddx.layout import SCAN_STEPS, ScanFiles
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 def first_record() -> Record:

@@ -13,6 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+lazy import openpyxl
+
 from neuroddx.errors import InputError
 from neuroddx.io.files import atomic
 
@@ -74,7 +76,6 @@ def _clean(cell: str) -> str:
 
 
 def _spreadsheet(path: Path) -> Iterable[tuple[int, list[str]]]:
-    import openpyxl
 
     def text(cell: Any) -> str:
         value = cell.value

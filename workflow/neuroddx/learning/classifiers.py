@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+lazy import optuna
+lazy from optuna.distributions import FloatDistribution as Real
+lazy from optuna.distributions import IntDistribution as Whole
 
 from neuroddx.learning.cohort import class_weights
 from neuroddx.learning.estimators.boosting import BoostingClassifier
@@ -41,8 +44,6 @@ def build(name: str, settings: Mapping[str, Any]) -> Any:
 
 
 def _search_space(name: str, features: int) -> dict[str, Any]:
-    from optuna.distributions import FloatDistribution as Real
-    from optuna.distributions import IntDistribution as Whole
 
     share = Real(min(0.5 / np.sqrt(features), 0.5), min(4 / np.sqrt(features), 1.0), log=True)
     tree = {"max_features": share, "min_samples_leaf": Whole(1, 20, log=True)}
@@ -68,7 +69,6 @@ def _sketch(name: str, model: Any) -> Any:
 
 def tune(name: str, settings: Mapping[str, Any], trials: Sequence[Trial]) -> dict[str, Any]:
     """The settings with the best accuracy over the inner folds, balanced if the protocol balances classes."""
-    import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     steps, space = settings["search_steps"], _search_space(name, trials[0].x.shape[1])

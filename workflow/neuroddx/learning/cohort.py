@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class GradedRegion:
 
 
 # From a region's position to the inner products of all rows' intensity vectors; zero for an absent one.
-Grams = Callable[[int], Array]
+type Grams = Callable[[int], Array]
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,14 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Array) -> "Cohort":
+    def take(self, rows: Array) -> Cohort:
         return replace(self, **{name: getattr(self, name)[rows] for name in ("values", *_DESCRIPTORS)})
 
-    def followed_by(self, other: "Cohort") -> "Cohort":
+    def followed_by(self, other: Cohort) -> Cohort:
         """The rows of both, without their features."""
-        joined = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _DESCRIPTORS}
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _DESCRIPTORS
+        }
         return replace(self, values=np.zeros((len(self) + len(other), 0)), features=(), **joined)
 
     def person_weights(self, rows: Array) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-Settings = Mapping[str, Any]
+type Settings = Mapping[str, Any]
 FULL = "full"
 MOST_SCANNER_SPLITS = 12
 

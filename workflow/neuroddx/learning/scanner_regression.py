@@ -33,7 +33,9 @@ def nuisance_of(train: Cohort, scanner: bool) -> Nuisance:
     names, counts = np.unique(train.scanner[train.scanner != ""], return_counts=True)
     kept = (counts >= FEWEST_SCANS) & scanner
     known = train.head_ml[np.isfinite(train.head_ml)]
-    return Nuisance(names[kept], counts[kept] / max(counts[kept].sum(), 1), float(known.mean()) if known.size else 1.0)
+    return Nuisance(
+        names[kept], counts[kept] / max(int(counts[kept].sum()), 1), float(known.mean()) if known.size else 1.0
+    )
 
 
 def protected_design(cohort: Cohort) -> Array:

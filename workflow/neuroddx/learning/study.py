@@ -121,7 +121,7 @@ def view(study: Study, prepared: Prepared) -> View:
     return View(prepared.fold, scaler, *np.split(scaler.apply(values), [len(train)]))
 
 
-Selections = dict[str, list[Array]]  # for each feature set, the columns kept in each fold
+type Selections = dict[str, list[Array]]  # for each feature set, the columns kept in each fold
 
 
 def select_features(study: Study, split: str, prepared: list[Prepared]) -> Selections:

@@ -18,7 +18,7 @@ from neuroddx.learning.evaluation import Outcome
 from neuroddx.learning.experiments import Experiment, headline, reference, repeat_and_fold
 from neuroddx.learning.study import Study
 
-Scores = dict[str, Array]  # metric -> (repeats, 1 + bootstrap draws); the first column is the sample itself
+type Scores = dict[str, Array]  # metric -> (repeats, 1 + bootstrap draws); the first column is the sample itself
 KEY = list(Experiment._fields[:3])
 
 

@@ -36,7 +36,7 @@ def _field_strength(root: Path, t1: Path, shared: list[Path]) -> dict[str, str]:
                 return {"field_strength": str(json.loads(sidecar.read_bytes())["MagneticFieldStrength"])}
         except KeyError:
             continue
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(f"{sidecar.name} is not a valid JSON object") from None
     return {}
 

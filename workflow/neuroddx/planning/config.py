@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+lazy from jsonschema import Draft202012Validator
 
 from neuroddx.atlases.choice import BUILTIN, DEFAULT
 from neuroddx.bundle import ROOT
 from neuroddx.errors import InputError
 
-Config = dict[str, Any]
+type Config = dict[str, Any]
 SOURCES = ("subjects", "bids", "simulate")
 
 
@@ -49,7 +50,7 @@ def _typed(value: Any, rule: Config) -> Any:
     if rule.get("type") in ("integer", "number"):
         try:
             return int(number) if (number := float(value)) == int(number) else number
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             return str(value)
     return str(value) if isinstance(value, int | float | Path) else value
 
@@ -101,7 +102,6 @@ def _defaults(rule: Config) -> Config:
 
 
 def _problems(values: Config) -> Iterator[str]:
-    from jsonschema import Draft202012Validator
 
     for error in Draft202012Validator(schema("config")).iter_errors(values):
         where = [str(part) for part in error.path if isinstance(part, str)]

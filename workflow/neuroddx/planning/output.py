@@ -5,6 +5,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock, Timeout
+
 from neuroddx import __version__, layout
 from neuroddx.errors import InputError
 from neuroddx.io.files import fingerprint, read_json, write_json
@@ -29,13 +31,12 @@ def _task_of(folder: Path) -> str | None:
     try:
         maker = read_json(folder / "dataset_description.json")["GeneratedBy"][0]
         return str(maker["Description"]) if maker["Name"] == "neuroddx" else None
-    except (OSError, ValueError, KeyError, IndexError):
+    except OSError, ValueError, KeyError, IndexError:
         return None
 
 
 def claim(folder: Path, task: str) -> None:
     """Lock the folder until this process ends. Refuses one whose files we would overwrite and did not make."""
-    from filelock import FileLock, Timeout
 
     earlier = _task_of(folder)
     if earlier not in (None, task):

@@ -14,7 +14,7 @@ from neuroddx.io.tables import Table, is_missing, plain
 from neuroddx.io.values import categories, category_key, numbers, sexes
 from neuroddx.planning.config import Config, schema
 
-Row = dict[str, Any]  # the schema's columns that are filled, and key, line, label and cognitive
+type Row = dict[str, Any]  # the schema's columns that are filled, and key, line, label and cognitive
 CSF_COLUMNS = ("abeta42", "ttau", "ptau")
 PATH_COLUMNS = ("t1", "flair", "brain_mask")
 _ANSWERS = dict.fromkeys(("1", "true", "yes", "y", "x"), True) | dict.fromkeys(("0", "false", "no", "n"), False)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+lazy from matplotlib import colormaps
 
 from neuroddx.geometry import Array, Image
 from neuroddx.report.overlay import Cut, value_panels
@@ -12,7 +13,6 @@ RAMP = "viridis"
 
 
 def ramp() -> Array:
-    from matplotlib import colormaps  # late, since a page with no model draws no maps
 
     return colormaps[RAMP](np.arange(256))[:, :3]
 

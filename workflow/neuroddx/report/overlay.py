@@ -12,7 +12,7 @@ from neuroddx.imaging.regions import CSF, WHITE, Regions
 from neuroddx.imaging.resampling import resample
 from neuroddx.report.colours import PALETTE
 
-Cut = tuple[int, float]  # an axis, and a template coordinate along it
+type Cut = tuple[int, float]  # an axis, and a template coordinate along it
 PIXEL_MM = 0.8
 HEIGHT_MM = 226  # with room for a title
 CUTS: tuple[Cut, ...] = ((2, -18), (2, 8), (2, 30), (1, -18), (0, -26), (0, 2))

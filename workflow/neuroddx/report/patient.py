@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +13,9 @@ from neuroddx.report.anatomy import Anatomy, ramp
 from neuroddx.report.colours import class_colours
 from neuroddx.report.overlay import Cut, sheet
 from neuroddx.report.pages import photo_uri, render
-
-if TYPE_CHECKING:
-    from neuroddx.learning.cohort import Cohort
-    from neuroddx.learning.model import Model
-    from neuroddx.learning.reading import Reading
+lazy from neuroddx.learning.cohort import Cohort
+lazy from neuroddx.learning.model import Model
+lazy from neuroddx.learning.reading import Reading
 
 KEY_REGIONS = (
     "hippocampus", "amygdala", "entorhinal_area", "temporal_pole", "middle_temporal_gyrus", "precuneus",
@@ -28,10 +26,10 @@ MAP_CUTS: tuple[Cut, ...] = ((2, -18), (2, 8), (2, 30), (1, -18), (0, -26), (0, 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    model: "Model"
+    model: Model
     card: Mapping[str, Any]
-    reading: "Reading"
-    patient: "Cohort"
+    reading: Reading
+    patient: Cohort
 
 
 def _centiles(diagnosis: Diagnosis | None) -> tuple[dict[str, float], str]:

@@ -10,7 +10,7 @@ from neuroddx.io.tables import read_table
 from neuroddx.learning.experiments import expected_core_minutes
 from neuroddx.learning.results import Results, results_of, run_split
 from neuroddx.learning.study import Study
-from neuroddx.parallel import process_map
+from neuroddx.parallel import process_map, using
 from neuroddx.planning.config import Config
 from neuroddx.planning.output import claim, release, versions
 from neuroddx.progress import say, tracked
@@ -32,7 +32,12 @@ def _run_splits(study: Study, folder: Path) -> None:
         count(done)
 
 
-def compare(path: Path, config: Config, columns: Columns) -> Results:
+def compare(path: Path, config: Config, columns: Columns, cores: int | None) -> Results:
+    with using(cores):
+        return _compare(path, config, columns)
+
+
+def _compare(path: Path, config: Config, columns: Columns) -> Results:
     found, root = table_study(read_table(path), config, columns), Path(config["output"])
     study, cohort = found.study, found.study.cohort
     leaks = [name for name, why in found.left_out if why == LEAK]

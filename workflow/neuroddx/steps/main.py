@@ -7,6 +7,13 @@ import sys
 import traceback
 from pathlib import Path
 
+# Lazy, since the package can be found only after `_import_own_package`.
+lazy from neuroddx.errors import InputError
+lazy from neuroddx.layout import SCAN_STEPS, WARM_SOCKET
+lazy from neuroddx.parallel import limit_threads
+lazy from neuroddx.steps import warm
+lazy from neuroddx.steps.supervisor import supervise
+
 
 def _import_own_package() -> None:
     """This very copy, even in a conda environment where neuroddx is not installed."""
@@ -17,14 +24,9 @@ def _import_own_package() -> None:
 
 
 def main(step: str, threads: str, log: str, *arguments: str) -> int:
-    from neuroddx.errors import InputError
-    from neuroddx.layout import SCAN_STEPS
-    from neuroddx.parallel import limit_threads
 
     limit_threads(int(threads))
     if step in SCAN_STEPS:
-        from neuroddx.steps.supervisor import supervise
-
         return supervise(step, Path(log), *arguments)
     try:
         importlib.import_module(f"neuroddx.steps.cohort.{step}").run(Path(), *arguments)
@@ -39,9 +41,6 @@ def main(step: str, threads: str, log: str, *arguments: str) -> int:
 
 
 def _start(arguments: list[str]) -> int:
-    from neuroddx.layout import WARM_SOCKET
-    from neuroddx.parallel import limit_threads
-    from neuroddx.steps import warm
 
     if arguments[0] == "serve":
         limit_threads(1)

@@ -9,6 +9,7 @@ from neuroddx.atlases.cache import prepared_path
 from neuroddx.atlases.choice import choose_atlases
 from neuroddx.io.files import read_json, remove
 from neuroddx.layout import SCAN_STEPS, ScanFiles
+from neuroddx.parallel import using
 from neuroddx.planning.config import Config
 from neuroddx.planning.output import claim, release, write_plan
 from neuroddx.planning.plan import Plan
@@ -31,7 +32,12 @@ def _others(root: Path, plan: Plan) -> list[Row]:
     ]
 
 
-def segment(config: Config, row: Row) -> Scan:
+def segment(config: Config, row: Row, cores: int | None) -> Scan:
+    with using(cores):
+        return _segment(config, row)
+
+
+def _segment(config: Config, row: Row) -> Scan:
     plan = Plan(config, [row], choose_atlases(config), [])
     root, files = plan.output, ScanFiles(plan.output, row["key"])
     claim(root, "segment")

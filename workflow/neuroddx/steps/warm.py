@@ -12,9 +12,14 @@ import select
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+
+lazy import numpy as np
+
+lazy from neuroddx.geometry import Image
+lazy from neuroddx.imaging.resampling import resample
+lazy from neuroddx.layout import SCAN_STEPS
 
 LATE = ("imblearn.over_sampling", "lightgbm", "optuna")  # which the classifiers import only when they are used
 
@@ -33,12 +38,6 @@ def delegate(address: str, arguments: Sequence[str]) -> int | None:
 
 
 def _warm_up() -> None:
-    import numpy as np
-
-    from neuroddx.geometry import Image
-    from neuroddx.imaging.resampling import resample
-    from neuroddx.layout import SCAN_STEPS
-
     gc.disable()
     for name in (*LATE, "neuroddx.learning.results", *(f"neuroddx.steps.scan.{s}" for s in SCAN_STEPS)):
         importlib.import_module(name)
@@ -49,17 +48,19 @@ def _warm_up() -> None:
 
 
 def _job(connection: socket.socket, work: Callable[..., int]) -> None:
-    def die_with_client() -> None:
-        select.select([connection, sys.stdin], [], [])
-        os.killpg(0, signal.SIGKILL)
-
+    """Do the work in a child, which may fork in turn, and end it if the client or the run ends first."""
     os.setpgid(0, 0)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     message, streams, *_ = socket.recv_fds(connection, 2**16, 2)
     for number, stream in enumerate(streams, 1):
         os.dup2(stream, number)
-    threading.Thread(target=die_with_client, daemon=True).start()
-    connection.send(b"%d" % work(*json.loads(message)))
+    if os.fork() == 0:
+        connection.send(b"%d" % work(*json.loads(message)))
+        return
+    signal.signal(signal.SIGCHLD, lambda *_: os.killpg(0, signal.SIGKILL))
+    if os.waitpid(-1, os.WNOHANG)[0] == 0:
+        select.select([connection, sys.stdin], [], [])
+    os.killpg(0, signal.SIGKILL)
 
 
 def serve(listener: socket.socket, work: Callable[..., int]) -> None:

@@ -1,6 +1,7 @@
 """Gradient-boosted trees, through LightGBM."""
 
 import numpy as np
+lazy import lightgbm
 
 from neuroddx.geometry import Array
 from neuroddx.learning.cohort import class_weights
@@ -23,7 +24,6 @@ class BoostingClassifier(Classifier):
         self.balanced, self.random_state = balanced, random_state
 
     def _fit(self, x: Array, labels: Array) -> None:
-        import lightgbm
 
         settings = {
             "objective": "multiclass",
@@ -48,6 +48,5 @@ class BoostingClassifier(Classifier):
         self.model_ = lightgbm.train(settings, data, self.n_estimators, keep_training_booster=True).model_to_string()
 
     def _probabilities(self, x: Array) -> Array:
-        import lightgbm
 
         return np.asarray(lightgbm.Booster(model_str=self.model_).predict(x, num_threads=1))

@@ -69,7 +69,7 @@ class RUSBoostClassifier(Classifier):
         def draws(among: Array, count: int) -> Array:
             return np.ascontiguousarray(rng.permuted(np.tile(among, (self.n_estimators, 1)), axis=1)[:, :count])
 
-        drawn = np.hstack([draws(np.flatnonzero(labels == k), counts.min()) for k in range(len(counts))])
+        drawn = np.hstack([draws(np.flatnonzero(labels == k), int(counts.min())) for k in range(len(counts))])
         seen = draws(np.arange(x.shape[1]), self.max_features)  # their order breaks ties, common in small samples
         shape = (self.n_estimators, 2 ** (self.max_depth + 1) - 1)
         self.feature_, self.threshold_ = np.zeros(shape, np.int32), np.zeros(shape)

@@ -1,6 +1,7 @@
 """SMOTE (Chawla 2002) in front of a support vector machine."""
 
 import numpy as np
+lazy from imblearn.over_sampling import SMOTE, RandomOverSampler
 
 from neuroddx.geometry import Array
 from neuroddx.learning.estimators.base import Classifier
@@ -14,7 +15,6 @@ class SMOTEClassifier(Classifier):
         self.k_neighbors, self.C, self.random_state = k_neighbors, C, random_state
 
     def _fit(self, x: Array, labels: Array) -> None:
-        from imblearn.over_sampling import SMOTE, RandomOverSampler
 
         neighbours = min(self.k_neighbors, int(np.bincount(labels).min()) - 1)
         sampler = SMOTE(k_neighbors=neighbours) if neighbours else RandomOverSampler()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from neuroddx import layout
 from neuroddx.atlases.cache import prepared_path
@@ -11,9 +11,7 @@ from neuroddx.atlases.choice import AtlasChoice
 from neuroddx.io.files import load, read_json
 from neuroddx.io.records import Record, first_record
 from neuroddx.layout import ScanFiles
-
-if TYPE_CHECKING:
-    from neuroddx.atlases.maps import Maps
+lazy from neuroddx.atlases.maps import Maps
 
 EXCLUDED = "excluded in the subject table"
 
@@ -55,7 +53,7 @@ class Context:
         return AtlasChoice(**self.settings["atlases"])
 
     @cached_property
-    def maps(self) -> "Maps":
+    def maps(self) -> Maps:
         maps: Maps = load(prepared_path(self.atlases.maps_key))
         return maps
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,17 +14,15 @@ from neuroddx.learning.cohort import GradedRegion
 from neuroddx.learning.inner_products import inner_products
 from neuroddx.parallel import chunks, thread_map
 from neuroddx.steps.cohort.context import Context
-
-if TYPE_CHECKING:
-    from neuroddx.atlases.maps import Maps
+lazy from neuroddx.atlases.maps import Maps
 
 
-def graded_regions(maps: "Maps", scans: Sequence[ScanFiles]) -> tuple[GradedRegion, ...]:
+def graded_regions(maps: Maps, scans: Sequence[ScanFiles]) -> tuple[GradedRegion, ...]:
     modalities = ["t1", *["flair"] * any(files["mni_flair"].exists() for files in scans)]
     return tuple(GradedRegion(name, modality) for modality in modalities for name in maps.graded[modality])
 
 
-def region_vectors(maps: "Maps", regions: Sequence[GradedRegion], scans: Sequence[ScanFiles]) -> Iterator[list[Array]]:
+def region_vectors(maps: Maps, regions: Sequence[GradedRegion], scans: Sequence[ScanFiles]) -> Iterator[list[Array]]:
     """For a batch of scans at a time, each region's bytes with one row a scan; zero where the scan lacks it."""
 
     def one(files: ScanFiles) -> list[Array]:

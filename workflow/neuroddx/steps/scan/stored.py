@@ -11,7 +11,7 @@ from neuroddx.io.records import Record
 from neuroddx.io.transforms import read_warp
 from neuroddx.layout import ScanFiles
 
-Job = dict[str, Any]
+type Job = dict[str, Any]
 INTRACRANIAL, BRAIN = 1, 2  # the values in the working masks
 STEP = 1 / 256  # of white matter's intensity, which is well under any scan's noise
 
