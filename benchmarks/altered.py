@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neuroddx.geometry import Array, Image, Warp
+from neuroddx.core.geometry import Array, Image, Warp
 from neuroddx.imaging.morphology import dilate
 from neuroddx.imaging.regions import CSF, WHITE, Regions
 from neuroddx.imaging.resampling import blur, jacobian, resample

@@ -13,12 +13,12 @@ import pandas as pd
 import altered
 from neuroddx import api
 from neuroddx.atlases.common import common, whole_head
-from neuroddx.imaging.bias import correct_bias
-from neuroddx.imaging.conform import conform, reorient
 from neuroddx.imaging.morphology import dice
+from neuroddx.imaging.preprocess.bias import correct_bias
+from neuroddx.imaging.preprocess.conform import conform, reorient
+from neuroddx.imaging.preprocess.stripping import strip_skull
+from neuroddx.imaging.registration.template import template_mask_on
 from neuroddx.imaging.resampling import resample, rescale
-from neuroddx.imaging.stripping import strip_skull
-from neuroddx.imaging.template import template_mask_on
 from neuroddx.io.files import read_json, remove, write_json
 from neuroddx.io.images import read_image, read_labels, write_image
 from registration import prepared_pair

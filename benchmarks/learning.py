@@ -17,23 +17,25 @@ from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cr
 from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier
 
+from neuroddx.config.load import resolve
+from neuroddx.core.folds import Fold
+from neuroddx.core.parallel import chunks, thread_map
 from neuroddx.estimators import ForestClassifier, RUSBoostClassifier
+from neuroddx.estimators.algorithms.class_weights import class_weights
+from neuroddx.estimators.rusboost import boost
+from neuroddx.evaluation import metrics
+from neuroddx.evaluation.experiments import FULL, MODEL, SHAREABLE, expected_core_minutes
+from neuroddx.evaluation.fold_features import grade, regress_scanner, scale_fold
+from neuroddx.evaluation.results import results_of, run_split
+from neuroddx.evaluation.study import Study
+from neuroddx.features.grading import elastic_net
+from neuroddx.features.gram import inner_products
 from neuroddx.io.tables import read_table
-from neuroddx.learning import conformal, metrics
-from neuroddx.learning.cohort import class_weights
-from neuroddx.learning.estimators.rusboost import boost
-from neuroddx.learning.experiments import FULL, MODEL, SHAREABLE, expected_core_minutes
-from neuroddx.learning.folds import Fold
-from neuroddx.learning.grading import elastic_net, grade
-from neuroddx.learning.inner_products import inner_products
-from neuroddx.learning.model import train
-from neuroddx.learning.reading import read
-from neuroddx.learning.results import results_of, run_split
-from neuroddx.learning.study import Study, regress, view
-from neuroddx.parallel import chunks, thread_map
-from neuroddx.planning.config import resolve
+from neuroddx.model import plausible_sets as conformal
+from neuroddx.model.model import train
+from neuroddx.model.predict import read
+from neuroddx.pipeline.table_study import Columns, table_study
 from neuroddx.simulation.vectors import TONG_COUNTS, vector_cohort
-from neuroddx.steps.table_study import Columns, table_study
 
 LAMPE_COUNTS = {
     "alzheimer": 72,
@@ -56,7 +58,7 @@ def config(protocol="quick", label="class", **evaluation):
 def simulated_study(simulated, protocol="quick", **evaluation):
     grams = [simulated.gram(k) for k in range(len(simulated.regions))]
     return Study(
-        simulated.cohort, config(protocol, **evaluation)["evaluation"], simulated.regions, "VaD"
+        simulated.cohort, config(protocol, **evaluation).evaluation, simulated.regions, "VaD"
     ), grams.__getitem__
 
 
@@ -118,14 +120,14 @@ def study_of(frame, settings, **columns):
 
 def tables():
     """Every classifier with no search, 3 x 5 folds on the real tables and 1 x 5 on the simulated cohorts."""
-    everything = {"classifiers": config("standard")["evaluation"]["classifiers"], "feature_sets": ["all"]}
+    everything = {"classifiers": config("standard").evaluation["classifiers"], "feature_sets": ["all"]}
     studies = {name: (study_of(t, config(repeats=3, **everything)), None) for name, t in real_tables().items()}
     studies["simulated Lampe"] = study_of(lampe_like(), config(**everything)), None
     studies["simulated Tong"] = simulated_study(vector_cohort(), **everything)
     rows = []
     for name, (study, grams) in studies.items():
         results = cross_validate(replace(study, models=(MODEL,)), grams)
-        scores, track = balanced(results).droplevel("features").sort_index(), results.tracks[MODEL]
+        scores, track = balanced(results).droplevel("features").sort_index(), results.out_of_fold[MODEL]
         singles, labels = scores.drop("ensemble"), study.cohort.labels[track.rows]
         # Each half's thresholds are tried on the other half.
         half = pd.Series(labels).groupby(labels).cumcount().to_numpy() % 2 == 0
@@ -164,7 +166,7 @@ def _on_sklearn_trees(x, labels, rounds):
 
 def rusboost():
     study, grams = simulated_study(vector_cohort(), folds=10)
-    fold = view(study, grade(study, grams, regress(study, [study.outer_fold("r1f1")]))[0])
+    fold = scale_fold(study, grade(study, grams, regress_scanner(study, [study.outer_fold("r1f1")]))[0])
     x, labels = fold.train, study.cohort.labels[fold.fold.train]
     RUSBoostClassifier(n_estimators=1).fit(x, labels)
     ours, theirs = (
@@ -194,7 +196,7 @@ def forest():
     for name, table in (real_tables() | {"simulated Lampe": lampe_like()}).items():
         study, row = study_of(table, config()), {"data": name}
         views, labels = (
-            [view(study, one) for one in regress(study, list(map(study.outer_fold, study.splits)))],
+            [scale_fold(study, one) for one in regress_scanner(study, list(map(study.outer_fold, study.splits)))],
             study.cohort.labels,
         )
         ForestClassifier(n_estimators=1).fit(views[0].train, labels[views[0].fold.train]).predict(views[0].test)
@@ -246,7 +248,7 @@ def _paper_study(times=1):
     simulated = vector_cohort({name: count * times for name, count in TONG_COUNTS.items()})
     only = {"classifiers": ["rusboost"], "selection": ["sparse"], "feature_sets": ["tong"], "leave_scanner_out": False}
     return simulated, Study(
-        simulated.cohort, config("tong2017", repeats=1, **only)["evaluation"], simulated.regions, "VaD"
+        simulated.cohort, config("tong2017", repeats=1, **only).evaluation, simulated.regions, "VaD"
     )
 
 
@@ -291,14 +293,14 @@ def lampe():
     _protocol("One repeat of lampe2022", study_of(lampe_like(), config("lampe2022", repeats=1)), None)
 
 
-@patch("neuroddx.learning.reading._drivers", lambda *_: {})  # most of the time, and no part of the score
+@patch("neuroddx.model.predict._drivers", lambda *_: {})  # most of the time, and no part of the score
 def calibration():
     known, fresh = vector_cohort(), vector_cohort({name: 10 * count for name, count in TONG_COUNTS.items()}, seed=1)
     only = {"classifiers": ["ensemble"], "feature_sets": ["all"], "selection": ["none"], "leave_scanner_out": False}
     study, grams = simulated_study(known, "standard", search_steps=0, lime_per_fold=0, **only)
     study = replace(study, models=(MODEL,))
-    track = cross_validate(study, grams).tracks[MODEL]
-    prepared = grade(study, grams, regress(study, study.with_inner(study.outer_fold(FULL), FULL)))
+    track = cross_validate(study, grams).out_of_fold[MODEL]
+    prepared = grade(study, grams, regress_scanner(study, study.with_inner(study.outer_fold(FULL), FULL)))
     model, readings = train(study, MODEL, prepared, None, track.thresholds, track.accuracy), []
     for part in chunks(len(fresh.cohort), 500):
         patients = fresh.cohort.take(np.arange(part.start, part.stop))
@@ -339,8 +341,8 @@ def scanners():
         row = {"data": name, "chance": 1 / len(set(site))}
         row["scanner from age and sex"] = np.mean([_skill(kept[f.train], kept[f.test], site, f) for f in folds])
         for when, regression in (("before", "none"), ("after", "scanner")):
-            one = replace(study, settings=study.settings | {"scanner_regression": regression})
-            views = [view(one, prepared) for prepared in regress(one, folds)]
+            one = replace(study, settings=study.settings.model_copy(update={"scanner_regression": regression}))
+            views = [scale_fold(one, prepared) for prepared in regress_scanner(one, folds)]
             for target, y in (("scanner", site), ("class", cohort.labels)):
                 row[f"{target} {when}"] = np.mean([_skill(v.train, v.test, y, v.fold) for v in views])
         rows.append(row)

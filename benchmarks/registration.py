@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from neuroddx.atlases.library import align_labelled
-from neuroddx.geometry import Warp
+from neuroddx.core.geometry import Warp
 from neuroddx.imaging.morphology import dilate
-from neuroddx.imaging.normalisation import ANCHORS
-from neuroddx.imaging.registration import ATLAS_LEVELS, Fixed, register_affine, register_bspline
+from neuroddx.imaging.preprocess.normalisation import ANCHORS
+from neuroddx.imaging.registration.optimise import ATLAS_LEVELS, Fixed, register_affine, register_bspline
 from neuroddx.imaging.resampling import IDENTITY, jacobian, resample
 from neuroddx.io.images import read_image, read_labels, write_image
 

@@ -14,20 +14,19 @@ import pandas as pd
 from learning import simulated_study
 from neuroddx.atlases.choice import choose_atlases
 from neuroddx.atlases.maps import maps
-from neuroddx.bundle import ROOT
-from neuroddx.geometry import Image
+from neuroddx.config.load import from_file, resolve
+from neuroddx.core.bundle import ROOT
+from neuroddx.core.geometry import Image
+from neuroddx.evaluation.experiments import FULL, MODEL
+from neuroddx.evaluation.fold_features import grade, regress_scanner
+from neuroddx.features.gram import inner_products
 from neuroddx.io.files import remove, write_json
 from neuroddx.io.images import write_image
 from neuroddx.io.tables import write_table
-from neuroddx.learning.experiments import FULL, MODEL
-from neuroddx.learning.grading import grade
-from neuroddx.learning.inner_products import inner_products
-from neuroddx.learning.model import train
-from neuroddx.learning.reading import read
-from neuroddx.learning.study import regress
-from neuroddx.planning.config import from_file, resolve
+from neuroddx.model.folder import grams_with, load_model, save_model
+from neuroddx.model.model import train
+from neuroddx.model.predict import read
 from neuroddx.simulation.vectors import vector_cohort
-from neuroddx.steps.model_folder import grams_with, load_model, save_model
 
 CORES = "--cores", os.environ["NEURODDX_THREADS"]
 
@@ -108,7 +107,7 @@ def prediction():
     sizes = [len(voxels) for regions in graded.values() for voxels in regions.values()]
     known, new, folder = vector_cohort(), vector_cohort(seed=1), CACHE / "model500"
     study, grams = simulated_study(known, classifiers=["ensemble"])
-    prepared = grade(study, grams, regress(study, study.with_inner(study.outer_fold(FULL), FULL)))
+    prepared = grade(study, grams, regress_scanner(study, study.with_inner(study.outer_fold(FULL), FULL)))
     model = train(study, MODEL, prepared, "SMC", {"": np.zeros(5)}, {})
 
     def widened(vectors, region):

@@ -9,17 +9,17 @@ from neuroddx import api
 from neuroddx.atlases.choice import AtlasChoice, library_hash
 from neuroddx.atlases.common import common
 from neuroddx.atlases.library import align_labelled, library
-from neuroddx.imaging.conform import reorient
-from neuroddx.imaging.fusion import fuse
 from neuroddx.imaging.morphology import dice
-from neuroddx.imaging.propagation import Warped, propagate
+from neuroddx.imaging.preprocess.conform import reorient
 from neuroddx.imaging.regions import GREY
+from neuroddx.imaging.registration.similarity import BRIGHTEST, to_bytes
 from neuroddx.imaging.resampling import blur, resample
-from neuroddx.imaging.similarity import BRIGHTEST, to_bytes
+from neuroddx.imaging.segmentation.fusion import fuse
+from neuroddx.imaging.segmentation.propagation import Warped, propagate
 from neuroddx.io.images import read_image, read_labels, write_image
 from neuroddx.io.tables import write_table
+from neuroddx.pipeline.scan.stored import read_alignment
 from neuroddx.simulation.heads import acquire, flair_like
-from neuroddx.steps.scan.stored import read_alignment
 from shared import (
     CACHE,
     DATA,

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from neuroddx.atlases.cache import settle_cache
-from neuroddx.parallel import limit_threads
+from neuroddx.core.parallel import limit_threads
 
 limit_threads(int(os.environ.get("NEURODDX_THREADS", "1")))
 settle_cache()

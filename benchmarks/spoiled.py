@@ -7,8 +7,8 @@ import sys
 import numpy as np
 
 from neuroddx import api
-from neuroddx.geometry import move
-from neuroddx.imaging.conform import reorient
+from neuroddx.core.geometry import move
+from neuroddx.imaging.preprocess.conform import reorient
 from neuroddx.io.images import read_image, read_labels, write_image
 
 

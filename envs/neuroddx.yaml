@@ -10,7 +10,6 @@ dependencies:
       - imbalanced-learn>=0.14.2
       - jinja2>=3.1.6
       - joblib>=1.6.0
-      - jsonschema>=4.26.0
       - lightgbm>=4.7.0
       - matplotlib>=3.11.2
       - nibabel>=5.5.0
@@ -22,6 +21,7 @@ dependencies:
       - pandas>=3.1.2
       - pillow>=13.1.0
       - pooch>=1.9.0
+      - pydantic>=2.14.4
       - pyyaml>=6.0.5
       - scikit-learn>=1.9.1
       - scipy>=1.18.1

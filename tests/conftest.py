@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from neuroddx.atlases.cache import settle_cache
-from neuroddx.parallel import limit_threads
+from neuroddx.core.parallel import limit_threads
 
 os.environ.setdefault("NEURODDX_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
 if "NEURODDX_MIRROR" in os.environ:

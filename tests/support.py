@@ -12,12 +12,13 @@ import pandas as pd
 import yaml
 
 from neuroddx.atlases.common import template_brain, whole_head
-from neuroddx.bundle import ROOT  # noqa: F401
+from neuroddx.config.load import resolve
+from neuroddx.config.settings import SimulationSettings
+from neuroddx.core.bundle import ROOT  # noqa: F401
+from neuroddx.evaluation.results import results_of, run_split
+from neuroddx.evaluation.study import Study
 from neuroddx.io.images import write_image
 from neuroddx.io.tables import write_table
-from neuroddx.learning.results import results_of, run_split
-from neuroddx.learning.study import Study
-from neuroddx.planning.config import resolve
 from neuroddx.simulation.heads import in_skull, simulate_head
 from neuroddx.simulation.people import simulated_people, subject_rows
 
@@ -56,7 +57,7 @@ def anatomy():
 
 @cache
 def head(resolution_mm=2.0, disease="SMC", lesion_ml=0.0):
-    (person,) = simulated_people({"people": {disease: 1}, "patients": [], "seed": 7})
+    (person,) = simulated_people(SimulationSettings.model_validate({"people": {disease: 1}, "patients": [], "seed": 7}))
     return simulate_head(replace(person, lesion_ml=lesion_ml), anatomy(), resolution_mm)
 
 
@@ -66,7 +67,9 @@ class Project:
 
     @classmethod
     def simulate(cls, folder):
-        people = simulated_people({"people": {"SMC": 4, "AD": 4}, "patients": ["AD"], "seed": 3})
+        people = simulated_people(
+            SimulationSettings.model_validate({"people": {"SMC": 4, "AD": 4}, "patients": ["AD"], "seed": 3})
+        )
         for person in people:
             made = simulate_head(person, anatomy(), 3.0)
             write_image(folder / f"{person.name}_T1w.nii.gz", made.t1)
@@ -118,7 +121,7 @@ def settings(protocol="quick", **evaluation):
 
 
 def study_of(simulated, cohort=None, protocol="quick", **evaluation):
-    evaluation = settings(protocol, **SMALL | {"feature_sets": ["all"]} | evaluation)["evaluation"]
+    evaluation = settings(protocol, **SMALL | {"feature_sets": ["all"]} | evaluation).evaluation
     return Study(cohort or simulated.cohort, evaluation, simulated.regions)
 
 

@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from neuroddx.atlases import packs
-from neuroddx.atlases.cache import cached
+from neuroddx.atlases.prepared import cached
 from neuroddx.errors import InputError
 
 

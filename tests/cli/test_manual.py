@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import support
-from neuroddx.planning.config import schema
+from neuroddx.config.load import schema
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
 

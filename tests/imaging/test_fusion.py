@@ -2,13 +2,13 @@ import numpy as np
 
 import support
 from neuroddx.atlases.common import template_brain
-from neuroddx.geometry import Warp
-from neuroddx.imaging.fusion import fuse
-from neuroddx.imaging.propagation import Warped
-from neuroddx.imaging.registration import at_resolution
+from neuroddx.core.geometry import Warp
+from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.similarity import to_bytes
 from neuroddx.imaging.resampling import resample
-from neuroddx.imaging.similarity import to_bytes
-from neuroddx.imaging.voting import nominate, pad
+from neuroddx.imaging.segmentation.fusion import fuse
+from neuroddx.imaging.segmentation.propagation import Warped
+from neuroddx.imaging.segmentation.voting import nominate, pad
 from neuroddx.simulation.heads import smooth_noise
 
 

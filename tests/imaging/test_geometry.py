@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from neuroddx.geometry import Grid, Image, Warp, scaling
-from neuroddx.imaging.bspline import expand, lattice_over, refine
-from neuroddx.imaging.conform import reorient, working_grid
+from neuroddx.core.geometry import Grid, Image, Warp, scaling
+from neuroddx.imaging.preprocess.conform import reorient, working_grid
+from neuroddx.imaging.registration.bspline import expand, lattice_over, refine
 from neuroddx.imaging.resampling import compose, invert, jacobian, positions, resample
 from neuroddx.simulation.heads import pose, smooth_noise
 

@@ -1,9 +1,9 @@
 import numpy as np
 
 import support
-from neuroddx.geometry import Image
-from neuroddx.imaging.bias import correct_bias
-from neuroddx.imaging.normalisation import LANDMARKS, T1_STANDARD, nyul, nyul_flair
+from neuroddx.core.geometry import Image
+from neuroddx.imaging.preprocess.bias import correct_bias
+from neuroddx.imaging.preprocess.normalisation import LANDMARKS, T1_STANDARD, nyul, nyul_flair
 
 EVERYWHERE = np.ones((20, 20, 20), bool)
 

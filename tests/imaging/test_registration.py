@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from neuroddx.atlases.common import common
-from neuroddx.geometry import Warp, scaling
-from neuroddx.imaging.bspline import expand, lattice_over
-from neuroddx.imaging.registration import ATLAS_LEVELS, Fixed, register_affine, register_bspline
+from neuroddx.core.geometry import Warp, scaling
+from neuroddx.imaging.registration.bspline import expand, lattice_over
+from neuroddx.imaging.registration.optimise import ATLAS_LEVELS, Fixed, register_affine, register_bspline
+from neuroddx.imaging.registration.similarity import Similarity, pack
 from neuroddx.imaging.resampling import IDENTITY, jacobian, positions, resample
-from neuroddx.imaging.similarity import Similarity, pack
 from neuroddx.simulation.heads import pose, smooth_noise
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import support
+from neuroddx.core.geometry import Image, Warp, scaling
 from neuroddx.errors import InputError
-from neuroddx.geometry import Image, Warp, scaling
 from neuroddx.imaging.resampling import resample
 from neuroddx.io.files import atomic
 from neuroddx.io.images import read_header, read_image, read_labels, write_image

@@ -48,12 +48,12 @@ def test_the_scheduler_gathers_no_threads_as_jobs_finish(project):
 
 def test_a_job_with_one_thread_starts_no_other():
     script = """
-from neuroddx.parallel import limit_threads
+from neuroddx.core.parallel import limit_threads
 limit_threads(1)
 import os, numpy as np, support
 from neuroddx.estimators import BoostingClassifier
-from neuroddx.imaging.bias import correct_bias
-from neuroddx.imaging.flair import align_flair
+from neuroddx.imaging.preprocess.bias import correct_bias
+from neuroddx.imaging.preprocess.flair import align_flair
 head = support.head(3.0)
 t1 = correct_bias(head.t1.like(head.t1.data.astype("f")), head.intracranial)
 align_flair(head.flair.like(head.flair.data.astype("f")), t1, head.intracranial)

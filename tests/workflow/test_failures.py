@@ -10,7 +10,7 @@ import pytest
 
 import support
 from neuroddx.io.files import read_json, write_json
-from neuroddx.planning.output import claim, release
+from neuroddx.pipeline.output import claim, release
 from support import tsv
 
 

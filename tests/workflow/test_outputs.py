@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import support
-from neuroddx.bundle import ROOT
+from neuroddx.core.bundle import ROOT
 from support import tsv
 
 EXPECTED = """

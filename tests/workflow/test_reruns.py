@@ -8,9 +8,9 @@ import sys
 import pytest
 
 import support
-from neuroddx.bundle import ROOT
+from neuroddx.core.bundle import ROOT
 from neuroddx.io.images import write_image
-from neuroddx.layout import SCAN_STEPS
+from neuroddx.pipeline.layout import SCAN_STEPS
 
 STEPS = list(SCAN_STEPS)
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from neuroddx.planning.config import Config, from_values, resolve
-from neuroddx.planning.subjects import scan_key
-lazy from neuroddx.learning.results import Results
-lazy from neuroddx.steps.cohort.context import Scan
-lazy from neuroddx.steps.compare import compare as compare_table
-lazy from neuroddx.steps.segment import segment as segment_scan
-lazy from neuroddx.steps.table_study import Columns
+from neuroddx.config.load import Config, from_values, resolve
+from neuroddx.config.subjects import scan_key
+lazy from neuroddx.evaluation.results import Results
+lazy from neuroddx.pipeline.cohort.context import Scan
+lazy from neuroddx.pipeline.compare import compare as compare_table
+lazy from neuroddx.pipeline.segment import segment as segment_scan
+lazy from neuroddx.pipeline.table_study import Columns
 
 type Where = str | Path
 

@@ -4,9 +4,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
 
 from neuroddx.errors import InputError
-from neuroddx.layout import SCANS, SETTINGS, SUBJECTS, record
-from neuroddx.planning.launch import RETRIES, calm, name_result, plan_workflow, start_warm_process, step_function
-from neuroddx.planning.output import stamp
+from neuroddx.pipeline.layout import SCANS, SETTINGS, SUBJECTS, record
+from neuroddx.pipeline.launch import RETRIES, calm, name_result, plan_workflow, start_warm_process, step_function
+from neuroddx.pipeline.output import stamp
 
 try:
     plan = plan_workflow(

@@ -1,12 +1,7 @@
-"""The cache of downloads, prepared libraries and compiled kernels. Many jobs may fill it at once."""
+"""The cache of downloads, prepared libraries and compiled kernels."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-
-lazy from filelock import FileLock
-
-from neuroddx.io.files import load, save
 
 
 def _writable(folder: Path) -> bool:
@@ -27,16 +22,8 @@ def settle_cache(fallback: Path | None = None) -> Path:
 
 
 def prepared_path(key: str) -> Path:
-    return settle_cache() / "prepared" / f"{key}.pickle"
-
-
-def cached[Value](key: str, build: Callable[[], Value]) -> Value:
-    """The stored value, which the first job to ask builds while the others wait."""
-    path = prepared_path(key)
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                save(path, build())
-    value: Value = load(path)
-    return value
+    """The file of a prepared atlas. One that release 0.2 left is read in place; it could not read ours."""
+    earlier = settle_cache() / "prepared" / f"{key}.pickle"
+    if earlier.exists():
+        return earlier
+    return earlier.parent / "2" / earlier.name

@@ -1,34 +1,35 @@
-"""Which atlases a run uses, and the content hashes that name them. Needs only the standard library."""
+"""Which atlases a run uses, and the content hashes that name them. Planning uses it, so it imports no NumPy."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from neuroddx.atlases.packs import downloads, pack_folder
-from neuroddx.bundle import ROOT
+from neuroddx.config.settings import BUILTIN_LIBRARY, DEFAULT_LIBRARY, Settings
+from neuroddx.core.bundle import ROOT
 from neuroddx.errors import InputError
 from neuroddx.io.files import files_of, fingerprint, sha256
 from neuroddx.io.tables import read_table
 
-BUILTIN, DEFAULT = "builtin", "neuromorphometrics30"
 BUILTIN_FOLDER = ROOT / "atlases" / "builtin"
 LABELS = ROOT / "resources" / "neuromorphometrics_labels.tsv"
-VERSION = 1  # of everything that is prepared; raise it when preparation changes
-COMMON_KEY = f"common-{VERSION}"
+PREPARATION_VERSION = 1  # of everything that is prepared; raise it when preparation changes
+COMMON_KEY = f"common-{PREPARATION_VERSION}"
 
 
 def atlas_files(library: str) -> list[tuple[str, Path, Path]]:
     """Each atlas's name, T1 and labels."""
-    if library == BUILTIN:
+    if library == BUILTIN_LIBRARY:
         return [("MNI152", BUILTIN_FOLDER / "template_T1w.nii.gz", BUILTIN_FOLDER / "template_dseg.nii.gz")]
-    if library == DEFAULT:
-        names = [one.file.split("_")[0] for one in downloads(DEFAULT) if one.file.endswith("_SS.nii.gz")]
-        return [(n, pack_folder(DEFAULT) / f"{n}_SS.nii.gz", pack_folder(DEFAULT) / f"{n}_glm.nii.gz") for n in names]
+    if library == DEFAULT_LIBRARY:
+        names = [one.file.split("_")[0] for one in downloads(DEFAULT_LIBRARY) if one.file.endswith("_SS.nii.gz")]
+        return [
+            (n, pack_folder(DEFAULT_LIBRARY) / f"{n}_SS.nii.gz", pack_folder(DEFAULT_LIBRARY) / f"{n}_glm.nii.gz")
+            for n in names
+        ]
     folder = Path(library)
     if not (folder / "atlases.tsv").exists():
         raise InputError(
-            f"the library must be {BUILTIN}, {DEFAULT} or a folder with atlases.tsv, and {library} is none of them"
+            f"the library must be {BUILTIN_LIBRARY}, {DEFAULT_LIBRARY} or a folder with atlases.tsv, and {library} is none of them"
         )
     table = read_table(folder / "atlases.tsv")
     names, t1s, labels = (table.cells(table.require(column)) for column in ("id", "t1", "labels"))
@@ -40,12 +41,12 @@ def atlas_files(library: str) -> list[tuple[str, Path, Path]]:
 
 def label_table(library: str) -> Path:
     own = Path(library) / "labels.tsv"
-    return own if library not in (BUILTIN, DEFAULT) and own.exists() else LABELS
+    return own if library not in (BUILTIN_LIBRARY, DEFAULT_LIBRARY) and own.exists() else LABELS
 
 
 def library_hash(library: str) -> str:
-    if library == DEFAULT:
-        return fingerprint([one.sha256 for one in downloads(DEFAULT)])
+    if library == DEFAULT_LIBRARY:
+        return fingerprint([one.sha256 for one in downloads(DEFAULT_LIBRARY)])
     files = [file for _, *paths in atlas_files(library) for path in paths for file in files_of(path)]
     return sha256([*files, label_table(library)])[:16]
 
@@ -61,7 +62,7 @@ class AtlasChoice:
 
     @property
     def library_key(self) -> str:
-        return f"library-{fingerprint([VERSION, self.hash, self.resolution_mm, self.count])}"
+        return f"library-{fingerprint([PREPARATION_VERSION, self.hash, self.resolution_mm, self.count])}"
 
     @property
     def maps_key(self) -> str:
@@ -69,24 +70,23 @@ class AtlasChoice:
 
     @property
     def packs(self) -> list[str]:
-        wanted = {DEFAULT: self.library == DEFAULT, "eve": self.white_matter == "eve", "lpba40": self.lampe}
+        wanted = {
+            DEFAULT_LIBRARY: self.library == DEFAULT_LIBRARY,
+            "eve": self.white_matter == "eve",
+            "lpba40": self.lampe,
+        }
         return [pack for pack, needed in wanted.items() if needed]
 
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
-
-def choose_atlases(settings: Mapping[str, Any]) -> AtlasChoice:
-    atlas, imaging = settings["atlas"], settings["imaging"]
-    white_matter = atlas["white_matter"]
+def choose_atlases(settings: Settings) -> AtlasChoice:
+    library, white_matter = settings.atlas.library, settings.atlas.white_matter
     if white_matter == "auto":
-        white_matter = "eve" if atlas["library"] == DEFAULT else "derived"
-    lampe = atlas["lampe"] or "lampe" in settings["evaluation"]["feature_sets"]
+        white_matter = "eve" if library == DEFAULT_LIBRARY else "derived"
     return AtlasChoice(
-        atlas["library"],
-        library_hash(atlas["library"]),
-        float(imaging["resolution_mm"]),
-        imaging["atlases"],
-        white_matter,
-        lampe,
+        library=library,
+        hash=library_hash(library),
+        resolution_mm=settings.imaging.resolution_mm,
+        count=settings.imaging.atlases,
+        white_matter=white_matter,
+        lampe=settings.atlas.lampe or "lampe" in settings.evaluation.feature_sets,
     )

@@ -6,24 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from neuroddx.atlases.cache import cached
 from neuroddx.atlases.choice import BUILTIN_FOLDER, COMMON_KEY, LABELS
+from neuroddx.atlases.prepared import cached
+from neuroddx.core.geometry import Grid, Image
+from neuroddx.core.parallel import thread_map
 from neuroddx.errors import InputError
-from neuroddx.geometry import Grid, Image
-from neuroddx.imaging.conform import Finder, reorient
-from neuroddx.imaging.filling import white_depth
 from neuroddx.imaging.morphology import signed_distance
-from neuroddx.imaging.normalisation import anchor_tissues
-from neuroddx.imaging.refinement import DARK
+from neuroddx.imaging.preprocess.conform import Finder, reorient
+from neuroddx.imaging.preprocess.normalisation import anchor_tissues
+from neuroddx.imaging.preprocess.stripping import HeadAtlas
 from neuroddx.imaging.regions import CSF, MOST_REGIONS, TISSUES, Regions
-from neuroddx.imaging.registration import at_resolution
+from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.template import Template
 from neuroddx.imaging.resampling import resample
-from neuroddx.imaging.stripping import HeadAtlas
-from neuroddx.imaging.template import Template
+from neuroddx.imaging.segmentation.filling import white_depth
+from neuroddx.imaging.segmentation.refinement import DARK
 from neuroddx.io.images import read_image, read_labels
 from neuroddx.io.tables import is_missing, read_table
 from neuroddx.io.values import numbers
-from neuroddx.parallel import thread_map
 
 
 @dataclass(frozen=True)

@@ -4,27 +4,28 @@ from pathlib import Path
 
 import numpy as np
 
-from neuroddx.atlases.cache import cached
-from neuroddx.atlases.choice import BUILTIN, AtlasChoice, atlas_files, label_table
+from neuroddx.atlases.choice import AtlasChoice, atlas_files, label_table
 from neuroddx.atlases.common import common, read_regions, template_brain
+from neuroddx.atlases.prepared import cached
+from neuroddx.config.settings import BUILTIN_LIBRARY
+from neuroddx.core.geometry import Image, bounding_box
+from neuroddx.core.parallel import thread_map
+from neuroddx.core.progress import tracked
 from neuroddx.errors import InputError
-from neuroddx.geometry import Image, bounding_box
-from neuroddx.imaging.augmentation import on_another_scanner
-from neuroddx.imaging.bias import correct_bias
-from neuroddx.imaging.conform import conform, reorient
-from neuroddx.imaging.corrector import Lesson, train_corrector
-from neuroddx.imaging.fusion import lesson, vote
 from neuroddx.imaging.morphology import dilate, solid
-from neuroddx.imaging.propagation import Atlas, propagate, thumbnail
+from neuroddx.imaging.preprocess.bias import correct_bias
+from neuroddx.imaging.preprocess.conform import conform, reorient
 from neuroddx.imaging.regions import Regions
-from neuroddx.imaging.registration import at_resolution
+from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.similarity import to_bytes
+from neuroddx.imaging.registration.template import Alignment, anchored, register_to_template, template_mask_on
 from neuroddx.imaging.resampling import IDENTITY, resample
-from neuroddx.imaging.segmentation import Library
-from neuroddx.imaging.similarity import to_bytes
-from neuroddx.imaging.template import Alignment, anchored, register_to_template, template_mask_on
+from neuroddx.imaging.segmentation.augmentation import on_another_scanner
+from neuroddx.imaging.segmentation.corrector import Lesson, train_corrector
+from neuroddx.imaging.segmentation.fusion import lesson, vote
+from neuroddx.imaging.segmentation.multi_atlas import Library
+from neuroddx.imaging.segmentation.propagation import Atlas, propagate, thumbnail
 from neuroddx.io.images import read_image, read_labels
-from neuroddx.parallel import thread_map
-from neuroddx.progress import tracked
 
 FEWEST_FOR_CORRECTOR = 4
 LESSONS, LESSON_ROWS = 12, 200_000
@@ -75,7 +76,7 @@ def _builtin(choice: AtlasChoice) -> Library:
 
 
 def _build(choice: AtlasChoice) -> Library:
-    if choice.library == BUILTIN:
+    if choice.library == BUILTIN_LIBRARY:
         return _builtin(choice)
     regions, template = read_regions(label_table(choice.library)), common().template
 

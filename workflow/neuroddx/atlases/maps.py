@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from neuroddx.atlases.cache import cached
 from neuroddx.atlases.choice import AtlasChoice
 from neuroddx.atlases.common import template_brain
 from neuroddx.atlases.library import align_labelled, library, read_pair
 from neuroddx.atlases.packs import pack_folder
+from neuroddx.atlases.prepared import cached
+from neuroddx.core.geometry import Array, Grid, Image, bounding_box
+from neuroddx.core.parallel import thread_map
 from neuroddx.errors import InputError
-from neuroddx.geometry import Array, Grid, Image, bounding_box
+from neuroddx.imaging.measure.lampe import NEEDED
+from neuroddx.imaging.measure.parcels import Parcels, atlas_parcels, derived_parcels, parcellate
 from neuroddx.imaging.morphology import dilate, nearest_label
-from neuroddx.imaging.parcels import Parcels, atlas_parcels, derived_parcels, parcellate
 from neuroddx.imaging.regions import Regions
-from neuroddx.imaging.registration import ATLAS_LEVELS, Fixed, at_resolution, register_bspline
+from neuroddx.imaging.registration.optimise import ATLAS_LEVELS, Fixed, at_resolution, register_bspline
 from neuroddx.imaging.resampling import IDENTITY, resample
-from neuroddx.imaging.volumetry import NEEDED
-from neuroddx.parallel import thread_map
 
 FEWEST_VOXELS = 8
 

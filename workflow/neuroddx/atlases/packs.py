@@ -10,11 +10,11 @@ lazy import pooch
 lazy from filelock import FileLock
 
 from neuroddx.atlases.cache import settle_cache
-from neuroddx.bundle import ROOT
+from neuroddx.core.bundle import ROOT
+from neuroddx.core.progress import say
 from neuroddx.errors import InputError
 from neuroddx.io.files import atomic, sha256
 from neuroddx.io.tables import read_table
-from neuroddx.progress import say
 
 TERMS = {
     "neuromorphometrics30": "30 labelled brains. Scans from the OASIS project; labels provided by Neuromorphometrics, "

@@ -4,11 +4,11 @@ import json
 import os
 from pathlib import Path
 
+from neuroddx.config.bids import bids_table
 from neuroddx.errors import InputError
 from neuroddx.io.files import write_text
 from neuroddx.io.tables import read_table
 from neuroddx.io.values import categories
-from neuroddx.planning.bids import bids_table
 
 TEXT = """\
 # Paths are relative to this file. `neuroddx check config.yaml` lists any problem.

@@ -12,12 +12,12 @@ lazy from neuroddx import api
 lazy from neuroddx.atlases import packs
 lazy from neuroddx.atlases.audit import audit_library
 lazy from neuroddx.atlases.cache import settle_cache
-lazy from neuroddx.atlases.choice import BUILTIN, DEFAULT
 lazy from neuroddx.atlases.packs import TERMS, is_fetched, pack_folder
 lazy from neuroddx.cli import workflow
 lazy from neuroddx.cli.init import write_config
 lazy from neuroddx.cli.workflow import check_config, run_workflow
-lazy from neuroddx.parallel import available_cores, limit_threads
+lazy from neuroddx.config.settings import BUILTIN_LIBRARY, DEFAULT_LIBRARY
+lazy from neuroddx.core.parallel import available_cores, limit_threads
 
 app = typer.Typer(
     help="From T1 and FLAIR scans to a differential diagnosis of dementia. For research use only.",
@@ -193,7 +193,7 @@ def fetch(
     to: Annotated[Path | None, typer.Option(help="Fill this mirror folder, for a machine with no network.")] = None,
 ) -> None:
     """Download a pack, and with the default library its white-matter parcels."""
-    for pack in {DEFAULT: [DEFAULT, "eve"], BUILTIN: []}.get(name, [name]):
+    for pack in {DEFAULT_LIBRARY: [DEFAULT_LIBRARY, "eve"], BUILTIN_LIBRARY: []}.get(name, [name]):
         print(f"{pack} is in {packs.fetch(pack, to and to / pack)}")
 
 

@@ -8,16 +8,16 @@ from typing import Any, NoReturn
 
 import yaml
 
-from neuroddx.bundle import ROOT
+from neuroddx.config.load import from_file, from_values, resolve
+from neuroddx.core.bundle import ROOT
+from neuroddx.core.parallel import available_cores
+from neuroddx.core.progress import say
 from neuroddx.errors import InputError
 from neuroddx.io.files import write_text
-from neuroddx.parallel import available_cores
-from neuroddx.planning.check import missing_programs, scan_problems
-from neuroddx.planning.config import from_file, from_values, resolve
-from neuroddx.planning.launch import DEMO, load_config
-from neuroddx.planning.output import claim, release
-from neuroddx.planning.plan import Plan, make_plan, survey, with_model_settings
-from neuroddx.progress import say
+from neuroddx.pipeline.check import missing_programs, scan_problems
+from neuroddx.pipeline.launch import DEMO, load_config
+from neuroddx.pipeline.output import claim, release
+from neuroddx.pipeline.plan import Plan, make_plan, survey, with_model_settings
 
 
 def _written(values: Mapping[str, Any], task: str) -> Path:

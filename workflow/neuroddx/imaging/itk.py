@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from neuroddx.geometry import Image
+from neuroddx.core.geometry import Image
 
 
 def as_itk(image: Image) -> Any:

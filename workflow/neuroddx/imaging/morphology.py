@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from neuroddx.geometry import Array, Image
+from neuroddx.core.geometry import Array, Image
 
 
 def signed_distance(mask: Image) -> Image:

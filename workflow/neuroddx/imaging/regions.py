@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroddx.geometry import Array
+from neuroddx.core.geometry import Array
 
 CSF, GREY, WHITE = 0, 1, 2
 TISSUES = {"csf": CSF, "gm": GREY, "cortex": GREY, "wm": WHITE}

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from neuroddx.compiled import kernel
-from neuroddx.geometry import Array, Grid, Image, Warp, move
-from neuroddx.parallel import chunks, thread_map
+from neuroddx.core.compiled import kernel
+from neuroddx.core.geometry import Array, Grid, Image, Warp, move
+from neuroddx.core.parallel import chunks, thread_map
 
 IDENTITY = Warp(np.eye(4))
 

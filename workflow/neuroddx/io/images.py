@@ -14,8 +14,8 @@ from nibabel import orientations
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
+from neuroddx.core.geometry import Array, Grid, Image
 from neuroddx.errors import InputError
-from neuroddx.geometry import Array, Grid, Image
 from neuroddx.io.files import atomic
 
 MOST_VOXELS = 400_000_000  # 0.4 mm voxels over a 29 cm cube

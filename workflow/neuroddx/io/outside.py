@@ -11,8 +11,8 @@ lazy from nipype.interfaces.dcm2nii import Dcm2niix
 lazy from nipype.interfaces.fsl import BET
 lazy from nipype.interfaces.robex.preprocess import RobexSegment
 
+from neuroddx.core.geometry import Image
 from neuroddx.errors import InputError
-from neuroddx.geometry import Image
 from neuroddx.io.files import files_of
 from neuroddx.io.images import read_image, read_labels, write_image
 

@@ -6,7 +6,7 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from neuroddx.geometry import Array, Image, Warp
+from neuroddx.core.geometry import Array, Image, Warp
 from neuroddx.io.files import atomic, write_text
 from neuroddx.io.images import nifti
 

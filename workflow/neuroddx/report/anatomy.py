@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 lazy from matplotlib import colormaps
 
-from neuroddx.geometry import Array, Image
-from neuroddx.report.overlay import Cut, value_panels
+from neuroddx.core.geometry import Array, Image
+from neuroddx.report.qc.overlay import Cut, value_panels
 
 RAMP = "viridis"
 

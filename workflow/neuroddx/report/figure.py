@@ -11,8 +11,8 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
+from neuroddx.core.parallel import process_map
 from neuroddx.io.tables import write_frame
-from neuroddx.parallel import process_map
 from neuroddx.report.pages import Picture, data_uri
 
 mpl.rcParams.update(

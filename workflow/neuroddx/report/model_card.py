@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from neuroddx.learning.model import Model
+from neuroddx.model.model import Model
 from neuroddx.report.pages import render
 
 

@@ -1,6 +1,6 @@
 """How names read in figures and pages."""
 
-from neuroddx.learning.cohort import Feature
+from neuroddx.features.cohort import Feature
 
 _NAMES = {
     "ensemble": "Ensemble", "rusboost": "RUSBoost", "svm": "SVM", "rf": "Random forest", "gb": "Gradient boosting",

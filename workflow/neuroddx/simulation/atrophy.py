@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from neuroddx.geometry import Array, Image, Warp
+from neuroddx.core.geometry import Array, Image, Warp
 from neuroddx.imaging.resampling import blur, compose
 
 SQUARINGS = 4

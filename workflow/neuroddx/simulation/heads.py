@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from neuroddx.geometry import Array, Grid, Image, Warp, scaling
-from neuroddx.imaging.bspline import expand, lattice_over
+from neuroddx.core.geometry import Array, Grid, Image, Warp, scaling
 from neuroddx.imaging.morphology import dilate, erode
-from neuroddx.imaging.normalisation import ANCHORS
+from neuroddx.imaging.preprocess.normalisation import ANCHORS
 from neuroddx.imaging.regions import CSF, Regions
+from neuroddx.imaging.registration.bspline import expand, lattice_over
 from neuroddx.imaging.resampling import blur, compose, resample, resample_field
 from neuroddx.simulation.atrophy import volume_change
 from neuroddx.simulation.people import ATROPHY, Person

@@ -1,4 +1,4 @@
-"""Simulated people: class, age, CSF values and how ill they are. Needs only the standard library."""
+"""Simulated people: class, age, CSF values and how ill they are. Planning uses it, so it imports no NumPy."""
 
 import math
 import random
@@ -6,8 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from neuroddx.config.settings import SimulationSettings
+
 # Ages are Tong's. CSF medians (amyloid, total tau, phosphorylated tau) and lesion loads are our invention.
-AGES = {"SMC": (60.4, 8.5), "AD": (65.9, 7.3), "FTLD": (63.2, 6.7), "DLB": (68.5, 5.7), "VaD": (68.1, 8.6)}
+AGES = {
+    "SMC": (60.4, 8.5),
+    "AD": (65.9, 7.3),
+    "FTLD": (63.2, 6.7),
+    "DLB": (68.5, 5.7),
+    "VaD": (68.1, 8.6),
+}
 CSF = {
     "SMC": (870, 260, 46),
     "AD": (480, 620, 85),
@@ -54,11 +62,12 @@ class Person:
     seed: int
 
 
-def simulated_people(recipe: Mapping[str, Any]) -> list[Person]:
-    wanted = [(disease, True) for disease in AGES for _ in range(recipe["people"].get(disease, 0))]
+def simulated_people(recipe: SimulationSettings) -> list[Person]:
+    counts = {str(disease): count for disease, count in recipe.people.items()}
+    wanted = [(disease, True) for disease in AGES for _ in range(counts.get(disease, 0))]
     people = []
-    for k, (disease, labelled) in enumerate(wanted + [(disease, False) for disease in recipe["patients"]]):
-        rng = random.Random(f"{recipe['seed']} {k}")
+    for k, (disease, labelled) in enumerate(wanted + [(disease, False) for disease in recipe.patients]):
+        rng = random.Random(f"{recipe.seed} {k}")
         people.append(
             Person(
                 name=f"sim{k + 1:03}" if labelled else f"simnew{k + 1 - len(wanted)}",

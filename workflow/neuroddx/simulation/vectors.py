@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroddx.geometry import Array
-from neuroddx.learning.cohort import Cohort, Feature, GradedRegion
-from neuroddx.learning.inner_products import inner_products
+from neuroddx.core.geometry import Array
+from neuroddx.features.cohort import Cohort, Feature, GradedRegion
+from neuroddx.features.gram import inner_products
 from neuroddx.simulation.people import AGES, CSF
 
 TONG_COUNTS = {"SMC": 118, "AD": 219, "FTLD": 92, "DLB": 47, "VaD": 24}

@@ -1,0 +1,12 @@
+"""Train and test every classifier on one split."""
+
+from pathlib import Path
+
+from neuroddx.evaluation.evaluate import evaluate
+from neuroddx.io.files import load, save
+from neuroddx.pipeline.layout import STUDY, split_file
+
+
+def run(root: Path, split: str) -> None:
+    prepared, selections = (load(root / split_file(split, stage)) for stage in ("graded", "selected"))
+    save(root / split_file(split, "outcome"), evaluate(load(root / STUDY), split, prepared, selections))

@@ -1,0 +1,14 @@
+"""Sparse selection in each of a split's folds."""
+
+from pathlib import Path
+
+from neuroddx.evaluation.fold_features import select_features
+from neuroddx.io.files import load, save
+from neuroddx.pipeline.layout import STUDY, split_file
+
+
+def run(root: Path, split: str) -> None:
+    save(
+        root / split_file(split, "selected"),
+        select_features(load(root / STUDY), split, load(root / split_file(split, "graded"))),
+    )
