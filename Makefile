@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
 
-.PHONY: install demo test test-slow lint lock python
+.PHONY: install demo test test-slow lint lock schemas python
 
 install: .venv/has-product
 
@@ -24,6 +24,10 @@ lint: .venv/has-lint
 	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint --configfile config/demo.yaml
+
+# Write workflow/schemas from the typed settings, columns and stored model.
+schemas: .venv/has-product
+	$(BIN)/python workflow/schemas/generate.py
 
 # Pin the latest release of each library that the others allow.
 lock: python

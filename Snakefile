@@ -6,13 +6,7 @@ min_version("9.27")
 
 
 include: "workflow/rules/common.smk"
-
-
-workdir: plan.output
-
-
-include: "workflow/rules/atlases.smk"
-include: "workflow/rules/simulation.smk"
+include: "workflow/rules/setup.smk"
 include: "workflow/rules/imaging.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/learning.smk"
@@ -22,6 +16,4 @@ include: "workflow/rules/reports.smk"
 rule all:
     default_target: True
     input:
-        # Snakemake would not miss a middle step's record while the last step's is there.
-        [record(step, scan) for scan, steps in plan.due.items() for step in steps if step],
-        plan.targets,
+        lambda wildcards: study.targets(),

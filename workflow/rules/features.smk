@@ -1,67 +1,59 @@
-MEASURED = [record("measure", scan) for scan in plan.jobs]
-PLANNED = [SETTINGS, SUBJECTS]
-PLANNED_STAMP = stamp(plan, *PLANNED)
-
-
 rule tabulate:
-    """QC and volumes of every scan, failed ones included."""
+    """QC and measurements of every scan, failed ones included."""
     input:
-        MEASURED,
-        SUBJECTS,
+        study.last_records,
+        rules.plan_cohort.output,
     output:
-        "qc/subjects.tsv",
-        "features/volumes.tsv",
+        study.measurement_tables,
     log:
-        "logs/tabulate.log",
+        path("logs/tabulate.log"),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        version=plan.version,
-        plan=stamp(plan, SUBJECTS),
+        command=command("cohort.tabulate"),
     shell:
-        "step tabulate {threads} {log}"
+        "{params.command} {log:q}"
 
 
 rule collect:
     """Join the measurements to the diagnoses. Fails if too many scans were lost."""
     input:
-        PLANNED,
+        rules.plan_cohort.output,
         rules.tabulate.output,
-        ready("library"),
+        ancient(path(layout.IMAGING_START)),
     output:
-        "work/study.pickle",
+        path(layout.STUDY),
     log:
-        "logs/collect.log",
+        path("logs/collect.log"),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        version=plan.version,
-        plan=PLANNED_STAMP,
+        command=command("cohort.collect"),
     shell:
-        "step collect {threads} {log}"
+        "{params.command} {log:q}"
 
 
 rule gram:
-    """Inner products between all scans in each region. No label is involved."""
+    """Inner products between all scans in each region. No label is involved, so a new diagnosis does not rerun it."""
     input:
-        MEASURED,
-        SCANS,
-        ready("library"),
+        study.last_records,
+        study.scans_stamp,
+        ancient(path(layout.SUBJECTS)),
+        ancient(path(layout.IMAGING_START)),
     output:
-        directory("work/grams"),
+        directory(path(layout.GRAMS)),
     log:
-        "logs/gram.log",
+        path("logs/gram.log"),
     retries: RETRIES
     conda:
         ENVIRONMENT
     threads: 4
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
-        plan=stamp(plan, SCANS),
+        command=command("cohort.gram"),
     shell:
-        "step gram {threads} {log}"
+        "{params.command} {log:q}"

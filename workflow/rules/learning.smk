@@ -3,21 +3,21 @@ rule scanner_regression:
     input:
         rules.collect.output,
     output:
-        temp("work/splits/{split}/regressed.pickle"),
+        temp(path(split_file("{split}", "regressed"))),
     log:
-        "logs/scanner_regression/{split}.log",
+        path("logs/scanner_regression/{split}.log"),
     retries: RETRIES
     group:
-        together("split")
+        cluster_group("split")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
+        command=command("split.scanner_regression"),
     shell:
-        "step scanner_regression {threads} {log} {wildcards.split}"
+        "{params.command} {wildcards.split} {log:q}"
 
 
 rule grade:
@@ -27,21 +27,21 @@ rule grade:
         rules.scanner_regression.output,
         rules.gram.output,
     output:
-        "work/splits/{split}/graded.pickle",
+        path(split_file("{split}", "graded")),
     log:
-        "logs/grade/{split}.log",
+        path("logs/grade/{split}.log"),
     retries: RETRIES
     group:
-        together("split")
+        cluster_group("split")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
+        command=command("split.grade"),
     shell:
-        "step grade {threads} {log} {wildcards.split}"
+        "{params.command} {wildcards.split} {log:q}"
 
 
 rule select_features:
@@ -50,21 +50,21 @@ rule select_features:
         rules.collect.output,
         rules.grade.output,
     output:
-        temp("work/splits/{split}/selected.pickle"),
+        temp(path(split_file("{split}", "selected"))),
     log:
-        "logs/select_features/{split}.log",
+        path("logs/select_features/{split}.log"),
     retries: RETRIES
     group:
-        together("split")
+        cluster_group("split")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
+        command=command("split.select_features"),
     shell:
-        "step select_features {threads} {log} {wildcards.split}"
+        "{params.command} {wildcards.split} {log:q}"
 
 
 rule evaluate:
@@ -74,65 +74,68 @@ rule evaluate:
         rules.grade.output,
         rules.select_features.output,
     output:
-        "work/splits/{split}/outcome.pickle",
+        path(split_file("{split}", "outcome")),
     log:
-        "logs/evaluate/{split}.log",
+        path("logs/evaluate/{split}.log"),
     retries: RETRIES
     group:
-        together("split")
+        cluster_group("split")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
+        command=command("split.evaluate"),
     shell:
-        "step evaluate {threads} {log} {wildcards.split}"
+        "{params.command} {wildcards.split} {log:q}"
 
 
 rule summarise:
-    """Scores, intervals and tests over all splits."""
+    """Scores, intervals and tests over all splits. Which further tables there are depends on the cohort."""
     input:
         rules.collect.output,
         expand(rules.evaluate.output, split=plan.splits),
     output:
-        "evaluation/metrics.tsv",
-        "work/summary.pickle",
+        directory(path(layout.EVALUATION)),
+        metrics=path(f"{layout.EVALUATION}/metrics.tsv"),
+        summary=path(layout.SUMMARY),
     log:
-        "logs/summarise.log",
+        path("logs/summarise.log"),
     retries: RETRIES
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
+        command=command("cohort.summarise"),
     shell:
-        "step summarise {threads} {log}"
+        "{params.command} {log:q}"
 
 
 rule train:
     """The saved models and the exported feature tables, from the whole cohort."""
     input:
         rules.collect.output,
-        rules.summarise.output,
+        rules.summarise.output.summary,
         rules.gram.output,
-        "work/splits/full/graded.pickle",
-        ready("library"),
+        path(split_file("full", "graded")),
     output:
-        "model/model.json",
-        "features/features.tsv",
+        study.model_files,
+        path(layout.MODEL_KEY),
+        path(layout.FEATURES),
+        path(layout.FEATURE_DESCRIPTIONS),
+        path(layout.GRADINGS),
     log:
-        "logs/train.log",
+        path("logs/train.log"),
     retries: RETRIES
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
+        command=command("cohort.train"),
     shell:
-        "step train {threads} {log}"
+        "{params.command} {log:q}"

@@ -1,52 +1,51 @@
 rule predict:
-    """Read the rows that have no label, or with a saved model every row."""
+    """Predict the rows that have no label, or with a saved model every row."""
     input:
-        PLANNED,
+        rules.plan_cohort.output,
         rules.tabulate.output,
-        ready("library"),
-        [] if plan.model else [*rules.train.output, *rules.summarise.output],
+        ancient(path(layout.IMAGING_START)),
+        [] if settings.model else [*rules.train.output, rules.summarise.output.summary],
     output:
-        "predictions.tsv",
+        path(layout.PREDICTIONS),
+        study.pages,
     log:
-        "logs/predict.log",
+        path("logs/predict.log"),
     retries: RETRIES
     conda:
         ENVIRONMENT
     threads: 2
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
-        plan=PLANNED_STAMP,
+        command=command("cohort.predict"),
     shell:
-        "step predict {threads} {log}"
+        "{params.command} {log:q}"
 
 
 rule report:
     """The cohort's figures and page."""
     input:
-        PLANNED,
+        rules.plan_cohort.output,
         rules.collect.output,
         rules.tabulate.output,
-        rules.summarise.output,
+        rules.summarise.output.summary,
         rules.train.output,
-        "work/splits/full/graded.pickle",
-        ready("library"),
+        path(split_file("full", "graded")),
     output:
-        report("report.html", category="Cohort"),
-        report("figures/classifiers.png", category="Cohort"),
+        directory(path(layout.FIGURES)),
+        report(path(layout.REPORT), category="Cohort"),
+        report(path(f"{layout.FIGURES}/classifiers.png"), category="Cohort"),
     log:
-        "logs/report.log",
+        path("logs/report.log"),
     retries: RETRIES
     conda:
         ENVIRONMENT
     threads: 2
     resources:
-        mem_mb=memory(plan.cohort_mb),
-        runtime=plan.cohort_minutes,
+        mem_mb=memory(needs.cohort_mb),
+        runtime=needs.cohort_minutes,
     params:
-        version=plan.version,
-        plan=PLANNED_STAMP,
+        command=command("cohort.report"),
     shell:
-        "step report {threads} {log}"
+        "{params.command} {log:q}"

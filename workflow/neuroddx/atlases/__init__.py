@@ -1,0 +1,1 @@
+"""Choose, fetch and prepare the atlases."""

@@ -1,7 +1,9 @@
 """Which atlases a run uses, and the content hashes that name them. Planning uses it, so it imports no NumPy."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from neuroddx.atlases.packs import downloads, pack_folder
 from neuroddx.config.settings import BUILTIN_LIBRARY, DEFAULT_LIBRARY, Settings
@@ -12,70 +14,81 @@ from neuroddx.io.tables import read_table
 
 BUILTIN_FOLDER = ROOT / "atlases" / "builtin"
 LABELS = ROOT / "resources" / "neuromorphometrics_labels.tsv"
-PREPARATION_VERSION = 1  # of everything that is prepared; raise it when preparation changes
+PREPARATION_VERSION = 1  # raise it when preparing atlases gives other results: label fusion then reruns
 COMMON_KEY = f"common-{PREPARATION_VERSION}"
+HASH_DIGITS = 16
+MOST_FILES_NAMED = 5
 
 
-def atlas_files(library: str) -> list[tuple[str, Path, Path]]:
-    """Each atlas's name, T1 and labels."""
-    if library == BUILTIN_LIBRARY:
-        return [("MNI152", BUILTIN_FOLDER / "template_T1w.nii.gz", BUILTIN_FOLDER / "template_dseg.nii.gz")]
-    if library == DEFAULT_LIBRARY:
-        names = [one.file.split("_")[0] for one in downloads(DEFAULT_LIBRARY) if one.file.endswith("_SS.nii.gz")]
-        return [
-            (n, pack_folder(DEFAULT_LIBRARY) / f"{n}_SS.nii.gz", pack_folder(DEFAULT_LIBRARY) / f"{n}_glm.nii.gz")
-            for n in names
-        ]
-    folder = Path(library)
+class AtlasFiles(NamedTuple):
+    name: str
+    t1: Path
+    labels: Path
+
+
+def _own_atlas_files(folder: Path) -> list[AtlasFiles]:
     if not (folder / "atlases.tsv").exists():
-        raise InputError(
-            f"the library must be {BUILTIN_LIBRARY}, {DEFAULT_LIBRARY} or a folder with atlases.tsv, and {library} is none of them"
-        )
+        choices = f"{BUILTIN_LIBRARY}, {DEFAULT_LIBRARY} or a folder with atlases.tsv"
+        raise InputError(f"the library must be {choices}, and {folder} is none of them")
     table = read_table(folder / "atlases.tsv")
-    names, t1s, labels = (table.cells(table.require(column)) for column in ("id", "t1", "labels"))
-    files = [(name, folder / t1, folder / label) for name, t1, label in zip(names, t1s, labels, strict=True)]
-    if absent := [str(path) for _, *paths in files for path in paths if not path.is_file()]:
-        raise InputError(f"atlases.tsv names files that do not exist: {', '.join(absent[:5])}")
-    return files
+    columns = [table.cells(table.require(heading)) for heading in ("id", "t1", "labels")]
+    atlases = [AtlasFiles(name, folder / t1, folder / labels) for name, t1, labels in zip(*columns, strict=True)]
+    absent = [str(path) for atlas in atlases for path in (atlas.t1, atlas.labels) if not path.is_file()]
+    if absent:
+        raise InputError(f"atlases.tsv names files that do not exist: {', '.join(absent[:MOST_FILES_NAMED])}")
+    return atlases
+
+
+def atlas_files(library: str) -> list[AtlasFiles]:
+    if library == BUILTIN_LIBRARY:
+        return [AtlasFiles("MNI152", BUILTIN_FOLDER / "template_T1w.nii.gz", BUILTIN_FOLDER / "template_dseg.nii.gz")]
+    if library == DEFAULT_LIBRARY:
+        folder = pack_folder(library)
+        files = [download.file for download in downloads(library)]
+        names = [file.removesuffix("_SS.nii.gz") for file in files if file.endswith("_SS.nii.gz")]
+        return [AtlasFiles(name, folder / f"{name}_SS.nii.gz", folder / f"{name}_glm.nii.gz") for name in names]
+    return _own_atlas_files(Path(library))
 
 
 def label_table(library: str) -> Path:
+    """A library's own `labels.tsv`, or else that of Neuromorphometrics."""
     own = Path(library) / "labels.tsv"
-    return own if library not in (BUILTIN_LIBRARY, DEFAULT_LIBRARY) and own.exists() else LABELS
+    if library not in (BUILTIN_LIBRARY, DEFAULT_LIBRARY) and own.exists():
+        return own
+    return LABELS
 
 
 def library_hash(library: str) -> str:
-    if library == DEFAULT_LIBRARY:
-        return fingerprint([one.sha256 for one in downloads(DEFAULT_LIBRARY)])
-    files = [file for _, *paths in atlas_files(library) for path in paths for file in files_of(path)]
-    return sha256([*files, label_table(library)])[:16]
+    if library == DEFAULT_LIBRARY:  # known before it is downloaded
+        return fingerprint([download.sha256 for download in downloads(library)])
+    files = [*(files_of(atlas.t1) + files_of(atlas.labels)) for atlas in atlas_files(library)]
+    return sha256([*files, label_table(library)])[:HASH_DIGITS]
 
 
 @dataclass(frozen=True)
 class AtlasChoice:
-    library: str
+    library: str  # a name, or a folder
     hash: str
     resolution_mm: float
-    count: int
-    white_matter: str
+    count: int  # how many atlases or mirror images are registered to a scan
+    white_matter: str  # eve or derived
     lampe: bool
 
-    @property
+    @cached_property
     def library_key(self) -> str:
+        """Of the prepared library in the cache."""
         return f"library-{fingerprint([PREPARATION_VERSION, self.hash, self.resolution_mm, self.count])}"
 
-    @property
+    @cached_property
     def maps_key(self) -> str:
+        """Of its maps in template space."""
         return f"maps-{fingerprint([self.library_key, self.white_matter, self.lampe])}"
 
     @property
     def packs(self) -> list[str]:
-        wanted = {
-            DEFAULT_LIBRARY: self.library == DEFAULT_LIBRARY,
-            "eve": self.white_matter == "eve",
-            "lpba40": self.lampe,
-        }
-        return [pack for pack, needed in wanted.items() if needed]
+        """Those that must be downloaded."""
+        needed = {DEFAULT_LIBRARY: self.library == DEFAULT_LIBRARY, "eve": self.white_matter == "eve", "lpba40": self.lampe}
+        return [pack for pack, is_needed in needed.items() if is_needed]
 
 
 def choose_atlases(settings: Settings) -> AtlasChoice:

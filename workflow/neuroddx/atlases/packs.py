@@ -16,6 +16,8 @@ from neuroddx.errors import InputError
 from neuroddx.io.files import atomic, sha256
 from neuroddx.io.tables import read_table
 
+TIMEOUT_SECONDS = 30
+LONGEST_CAUSE = 200  # characters
 TERMS = {
     "neuromorphometrics30": "30 labelled brains. Scans from the OASIS project; labels provided by Neuromorphometrics, "
     "Inc. (http://Neuromorphometrics.com/) under academic subscription. CC BY-NC: non-commercial use only.",
@@ -42,17 +44,21 @@ def pack_folder(pack: str) -> Path:
 
 
 def is_fetched(pack: str) -> bool:
-    return all((pack_folder(pack) / one.file).exists() for one in downloads(pack))
+    return all((pack_folder(pack) / download.file).exists() for download in downloads(pack))
 
 
-def _fetch_file(one: Download, target: Path) -> None:
+def _is_whole(download: Download, path: Path) -> bool:
+    return path.exists() and sha256([path]) == download.sha256
+
+
+def _fetch_file(download: Download, target: Path) -> None:
     mirror = os.environ.get("NEURODDX_MIRROR")
     with atomic(target) as partial:
         if mirror:
-            shutil.copyfile(Path(mirror) / one.pack / one.file, partial)
+            shutil.copyfile(Path(mirror) / download.pack / download.file, partial)
         else:
-            pooch.HTTPDownloader(timeout=30)(one.url, str(partial), None)
-        if sha256([partial]) != one.sha256:
+            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)(download.url, str(partial), None)
+        if not _is_whole(download, partial):
             raise ValueError("its checksum is wrong")
 
 
@@ -64,19 +70,15 @@ def fetch(pack: str, folder: Path | None = None) -> Path:
     folder = folder or pack_folder(pack)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        wanted = [
-            one
-            for one in downloads(pack)
-            if not (folder / one.file).exists() or sha256([folder / one.file]) != one.sha256
-        ]
+        wanted = [download for download in downloads(pack) if not _is_whole(download, folder / download.file)]
         if wanted:
-            say(f"Fetching {pack} ({sum(int(one.bytes) for one in wanted) / 1e6:.0f} MB). {TERMS[pack]}")
-        for one in wanted:
+            say(f"Fetching {pack} ({sum(int(download.bytes) for download in wanted) / 1e6:.0f} MB). {TERMS[pack]}")
+        for download in wanted:
             try:
-                _fetch_file(one, folder / one.file)
+                _fetch_file(download, folder / download.file)
             except (OSError, ValueError) as error:
                 raise InputError(
-                    f"could not fetch {pack}/{one.file}: {str(error)[:200]}\n"
+                    f"could not fetch {pack}/{download.file}: {str(error)[:LONGEST_CAUSE]}\n"
                     f"Run `neuroddx atlases fetch {pack} --to FOLDER` on a connected machine and set "
                     "NEURODDX_MIRROR=FOLDER, or choose `library: builtin`, which needs no download."
                 ) from None

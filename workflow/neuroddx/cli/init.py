@@ -1,16 +1,19 @@
-"""Write a first config for a cohort."""
+"""`neuroddx init`."""
 
 import json
 import os
 from pathlib import Path
+from typing import Annotated
 
-from neuroddx.config.bids import bids_table
+import typer
+
 from neuroddx.errors import InputError
-from neuroddx.io.files import write_text
-from neuroddx.io.tables import read_table
-from neuroddx.io.values import categories
+lazy from neuroddx.config.bids import bids_table
+lazy from neuroddx.io.files import write_text
+lazy from neuroddx.io.tables import Table, read_table
+lazy from neuroddx.io.values import categories
 
-TEXT = """\
+CONFIG = """\
 # Paths are relative to this file. `neuroddx check config.yaml` lists any problem.
 {source}: {path}
 output: results
@@ -22,31 +25,55 @@ atlas:
 imaging:
   resolution_mm: 1
 """
-USUAL = {"control": ("smc", "scd", "control", "controls", "cn", "hc", "nc", "healthy"), "vascular": ("vad", "vascular")}
+USUAL_LABEL_HEADINGS = ("diagnosis", "dx", "group", "class", "label")
+USUAL_CLASS_NAMES = {
+    "control": ("smc", "scd", "control", "controls", "cn", "hc", "nc", "healthy"),
+    "vascular": ("vad", "vascular"),
+}
 
 
-def write_config(folder: Path, subjects: Path | None, bids: Path | None) -> Path:
-    source, path = subjects or bids, folder / "config.yaml"
+def _label_heading(table: Table) -> str:
+    for heading in USUAL_LABEL_HEADINGS:
+        position = table.find(heading)
+        if position is not None:
+            return table.columns[position]
+    return USUAL_LABEL_HEADINGS[0]
+
+
+def _classes_line(table: Table, label: str) -> str:
+    roles = {}
+    for role, usual_names in USUAL_CLASS_NAMES.items():
+        for name in sorted(set(categories(table.cells(table.find(label))))):
+            if name.casefold() in usual_names:
+                roles[role] = f"{role}: {name}"
+    if not roles:
+        return "# classes: {control: SMC, vascular: VaD}"
+    return f"classes: {{{', '.join(roles.values())}}}"
+
+
+def _quoted(text: str) -> str:
+    """YAML reads any JSON string."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def init(
+    folder: Path,
+    subjects: Annotated[Path | None, typer.Option(help="A subject table.")] = None,
+    bids: Annotated[Path | None, typer.Option(help="A BIDS folder.")] = None,
+) -> None:
+    """Write FOLDER/config.yaml for a cohort."""
+    source, config = subjects or bids, folder / "config.yaml"
     if source is None or (subjects and bids):
         raise InputError("give either --subjects TABLE or --bids FOLDER")
-    if path.exists():
-        raise InputError(f"{path} already exists")
+    if config.exists():
+        raise InputError(f"{config} already exists")
     table = read_table(source) if subjects else bids_table(source)[0]
-    column = next(
-        (found for name in ("diagnosis", "dx", "group", "class", "label") if (found := table.find(name)) is not None),
-        None,
+    label = _label_heading(table)
+    text = CONFIG.format(
+        source="subjects" if subjects else "bids",
+        path=_quoted(os.path.relpath(source.resolve(), folder.resolve())),
+        label=_quoted(label),
+        classes=_classes_line(table, label),
     )
-    names = set(categories(table.cells(column)))
-    roles = {role: name for role, usual in USUAL.items() for name in sorted(names) if name.casefold() in usual}
-    write_text(
-        path,
-        TEXT.format(
-            source="subjects" if subjects else "bids",
-            path=json.dumps(os.path.relpath(source.resolve(), folder.resolve()), ensure_ascii=False),
-            label=json.dumps("diagnosis" if column is None else table.columns[column], ensure_ascii=False),
-            classes=f"classes: {{{', '.join(f'{role}: {name}' for role, name in roles.items())}}}"
-            if roles
-            else "# classes: {control: SMC, vascular: VaD}",
-        ),
-    )
-    return path
+    write_text(config, text)
+    print(f"Wrote {config}. Read it, then: neuroddx run {config}")

@@ -1,0 +1,1 @@
+"""Settings, and the subject table or BIDS folder that they name."""

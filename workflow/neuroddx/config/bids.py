@@ -7,33 +7,41 @@ from pathlib import Path
 from neuroddx.errors import InputError
 from neuroddx.io.tables import Table, read_table
 
+SUFFIXES = {"t1": "T1w", "flair": "FLAIR"}
+NOT_A_RAW_MAGNITUDE = re.compile("_desc-|_part-(phase|real|imag)_")
 
-def _described(path: Path, key: str) -> dict[str, dict[str, str]]:
-    """A participants or sessions file's rows, by their BIDS label."""
+type Cells = dict[str, str]  # one row, by heading
+
+
+def _rows_by_label(path: Path, id_heading: str, prefix: str) -> dict[str, Cells]:
+    """The rows of a participants or sessions file, by a label such as `sub-01`, without that column."""
     if not path.exists():
         return {}
     table = read_table(path)
-    column, prefix = table.require(key), {"participant_id": "sub-", "session_id": "ses-"}[key]
-    rows = {prefix + row[column].removeprefix(prefix): dict(zip(table.columns, row, strict=True)) for row in table.rows}
+    id_position = table.require(id_heading)
+    rows = {}
+    for row in table.rows:
+        cells = dict(zip(table.columns, row, strict=True))
+        rows[prefix + cells.pop(table.columns[id_position]).removeprefix(prefix)] = cells
     if len(rows) < len(table.rows):
-        raise InputError(f"{path.name} lists one {key} more than once")
-    return {
-        name: {heading: cell for heading, cell in row.items() if heading != table.columns[column]}
-        for name, row in rows.items()
-    }
+        raise InputError(f"{path.name} lists one {id_heading} more than once")
+    return rows
 
 
 def _sidecars(folder: Path) -> list[Path]:
+    """The T1 sidecars in one folder, most specific first."""
     return sorted(folder.glob("*T1w.json"), key=lambda path: -path.name.count("_"))
 
 
-def _field_strength(root: Path, t1: Path, shared: list[Path]) -> dict[str, str]:
+def _field_strength(root: Path, t1: Path, top_sidecars: list[Path]) -> Cells:
     """By BIDS's inheritance: from the nearest sidecar that gives it and has no entity that the scan lacks."""
     entities = set(t1.name.partition(".")[0].split("_"))
-    for sidecar in [path for folder in t1.parents[:-1] for path in _sidecars(root / folder)] + shared:
+    nearer_sidecars = [*_sidecars(root / folder) for folder in t1.parents[:-1]]
+    for sidecar in nearer_sidecars + top_sidecars:
+        if not set(sidecar.stem.split("_")) <= entities:
+            continue
         try:
-            if set(sidecar.stem.split("_")) <= entities:
-                return {"field_strength": str(json.loads(sidecar.read_bytes())["MagneticFieldStrength"])}
+            return {"field_strength": str(json.loads(sidecar.read_bytes())["MagneticFieldStrength"])}
         except KeyError:
             continue
         except ValueError, TypeError:
@@ -41,40 +49,36 @@ def _field_strength(root: Path, t1: Path, shared: list[Path]) -> dict[str, str]:
     return {}
 
 
-def bids_table(folder: Path) -> tuple[Table, list[str]]:
-    """One row a session with a T1, and the ambiguous ones as problems. Only top-level `sub-` folders are read."""
-    participants, rows, problems = _described(folder / "participants.tsv", "participant_id"), [], []
-    shared = _sidecars(folder)
-    for subject in sorted(path for path in folder.glob("sub-*") if path.is_dir()):
-        sessions = _described(subject / f"{subject.name}_sessions.tsv", "session_id")
+def _scans(anat: Path, root: Path, subject: str) -> tuple[Cells, list[str]]:
+    """The paths from `root` of one session's T1 and FLAIR, and a problem for each that is ambiguous."""
+    cells, problems = {}, []
+    for column, suffix in SUFFIXES.items():
+        paths = sorted(path for path in anat.glob(f"sub-*_{suffix}.nii*") if not NOT_A_RAW_MAGNITUDE.search(path.name))
+        if len(paths) > 1:
+            names = " and ".join(path.name for path in paths)
+            problems.append(f"{subject} has several {suffix} scans, {names}; choose one in a subject table")
+        if paths:
+            cells[column] = str(paths[0].relative_to(root))
+    return cells, problems
+
+
+def bids_table(root: Path) -> tuple[Table, list[str]]:
+    """A row for each session with a T1, and the ambiguous ones as problems. Only top-level `sub-` folders are read."""
+    participants = _rows_by_label(root / "participants.tsv", "participant_id", "sub-")
+    top_sidecars = _sidecars(root)
+    rows, problems = [], []
+    for subject in sorted(path for path in root.glob("sub-*") if path.is_dir()):
+        sessions = _rows_by_label(subject / f"{subject.name}_sessions.tsv", "session_id", "ses-")
         for anat in sorted([*subject.glob("anat"), *subject.glob("ses-*/anat")]):
             session = "" if anat.parent == subject else anat.parent.name
-            row = (
-                {"participant_id": subject.name, "session": session}
-                | participants.get(subject.name, {})
-                | sessions.get(session, {})
-            )
-            for column, suffix in (("t1", "T1w"), ("flair", "FLAIR")):
-                found = sorted(
-                    p
-                    for p in anat.glob(f"sub-*_{suffix}.nii*")
-                    if not re.search("_desc-|_part-(phase|real|imag)_", p.name)
-                )
-                if len(found) > 1:
-                    problems.append(
-                        f"{subject.name} has several {suffix} scans, {' and '.join(p.name for p in found)}; "
-                        "choose one in a subject table"
-                    )
-                row |= {column: str(found[0].relative_to(folder))} if found else {}
+            scans, ambiguities = _scans(anat, root, subject.name)
+            problems += ambiguities
+            row = {"participant_id": subject.name, "session": session}
+            row |= participants.get(subject.name, {}) | sessions.get(session, {}) | scans
             if "t1" in row:
-                rows.append(_field_strength(folder, Path(row["t1"]), shared) | row)
+                rows.append(_field_strength(root, Path(row["t1"]), top_sidecars) | row)
     if not rows:
-        raise InputError(f"{folder} has no sub-*/anat/*_T1w.nii.gz")
-    columns = list(dict.fromkeys(heading for row in rows for heading in row))
-    return Table(
-        "participants.tsv",
-        columns,
-        [[row.get(c, "") for c in columns] for row in rows],
-        list(range(2, len(rows) + 2)),
-        "\t",
-    ), problems
+        raise InputError(f"{root} has no sub-*/anat/*_T1w.nii.gz")
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    cells = [[row.get(heading, "") for heading in headings] for row in rows]
+    return Table.from_rows("participants.tsv", headings, cells), problems

@@ -1,0 +1,1 @@
+"""What every layer uses: geometry, threads, progress, folds, and a small neural network."""

@@ -1,6 +1,6 @@
-"""Where the workflow's own files are: beside the library in a clone, and inside it once installed."""
+"""Where the workflow's own files are: inside the package once it is installed, and beside it in a clone."""
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-ROOT = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle" / "Snakefile").exists() else _PACKAGE.parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
+ROOT = PACKAGE / "_bundle" if (PACKAGE / "_bundle" / "Snakefile").exists() else PACKAGE.parents[1]

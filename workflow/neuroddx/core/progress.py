@@ -5,20 +5,27 @@ import time
 from collections.abc import Callable
 from itertools import count
 
+SECONDS_BETWEEN_LINES = 5
+
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
 def tracked[Item, Result](function: Callable[[Item], Result], total: int, what: str) -> Callable[[Item], Result]:
-    """The function, reporting at most every five seconds how many of `total` calls are done."""
-    start, done, last = time.monotonic(), count(1), [time.monotonic()]
+    """The function, saying every few seconds how many of `total` calls are done. Threads may share it."""
+    start = last_line = time.monotonic()
+    calls = count(1)
 
     def call(item: Item) -> Result:
-        result, finished, now = function(item), next(done), time.monotonic()
-        if now - last[0] > 5:
-            last[0] = now
-            say(f"{what}: {finished} of {total}, about {(now - start) * (total / finished - 1):.0f} s left")
+        nonlocal last_line
+        result = function(item)
+        finished = next(calls)
+        now = time.monotonic()
+        if now - last_line > SECONDS_BETWEEN_LINES:
+            last_line = now
+            seconds_left = (now - start) * (total / finished - 1)
+            say(f"{what}: {finished} of {total}, about {seconds_left:.0f} s left")
         return result
 
     return call

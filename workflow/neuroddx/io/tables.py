@@ -32,6 +32,11 @@ class Table:
     lines: list[int]  # each row's number, as a spreadsheet or an editor shows it
     delimiter: str
 
+    @classmethod
+    def from_rows(cls, name: str, columns: list[str], rows: list[list[str]]) -> Table:
+        """As if read from a tab-separated file with its headings on the first line."""
+        return cls(name, columns, rows, list(range(2, len(rows) + 2)), "\t")
+
     def find(self, name: str) -> int | None:
         """A column's position, whatever the case, spaces and punctuation of its heading."""
         if name in self.columns:

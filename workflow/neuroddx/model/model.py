@@ -1,4 +1,4 @@
-"""A trained model: everything that reads a new patient, but for the grading library's voxels."""
+"""A trained model: all that predicts a new patient, but for the reference scans' voxels."""
 
 from dataclasses import dataclass, replace
 
@@ -6,84 +6,53 @@ import numpy as np
 
 from neuroddx.core.geometry import Array
 from neuroddx.estimators.ensemble import EnsembleClassifier
-from neuroddx.evaluation.evaluate import fit
-from neuroddx.evaluation.experiments import Experiment
-from neuroddx.evaluation.fold_features import FoldFeatures, scale_fold
-from neuroddx.evaluation.study import Study
-from neuroddx.features.cohort import Cohort, Feature, GradedRegion, columns_of
+from neuroddx.features.cohort import Cohort, Feature, GradedRegion
 from neuroddx.features.grader import Grader
-from neuroddx.features.norms import Norms, fit_norms
+from neuroddx.features.norms import Norms
 from neuroddx.features.scaling import Scaler
 from neuroddx.features.scanner_regression import Adjustment
+
+# Lesion volumes and gradings are too skewed to tell an outlier by.
+OUTLIER_BLOCKS = ("volumes", "lampe", "table")
+OUTLIER_SCORE_LIMIT = 10.0  # standard deviations, beyond which one feature adds no more
 
 
 @dataclass(frozen=True)
 class Model:
-    """`features` are the table's and then the gradings; the ensemble sees `columns` of them.
-
-    `thresholds` and `accuracy` come from cross-validation, keyed by the inputs that a patient lacks.
-    """
-
     classes: tuple[str, ...]
-    features: tuple[Feature, ...]
-    columns: Array
+    people: Array  # in each class
+    features: tuple[Feature, ...]  # the measurements, and then the gradings
+    columns: Array  # the features that the ensemble sees
     adjustment: Adjustment
     scaler: Scaler
     ensemble: EnsembleClassifier
-    people: Array
-    thresholds: dict[str, Array]
-    accuracy: dict[str, float]
-    usual_oddness: float
+    # From cross-validation, keyed by the inputs that a patient lacks: "", "csf", "flair" or "csf+flair".
+    thresholds: dict[str, Array]  # the least probability at which each class is plausible
+    balanced_accuracy: dict[str, float]  # also has "scanner", for scanners left out of training
+    outlier_limit: float  # the `outlier_score` above which a patient is unlike the training cohort
     norms: Norms | None
     grader: Grader
-    regions: tuple[GradedRegion, ...]
-    reference: Cohort | None  # the grading library's rows, with no features
+    regions: tuple[GradedRegion, ...]  # empty in a model without gradings
+    reference: Cohort | None  # the training scans that grade a patient, without their features
 
     @property
-    def table_features(self) -> tuple[Feature, ...]:
+    def measured_features(self) -> tuple[Feature, ...]:
         return tuple(feature for feature in self.features if feature.group != "grading")
 
-    def scanner_adjusted(self, cohort: Cohort) -> Array:
-        """The table with only the scanner's term removed, for centiles."""
-        return self.adjustment.apply(replace(cohort, head_ml=np.full(len(cohort), np.nan)))
+    @property
+    def ensemble_features(self) -> list[Feature]:
+        return [self.features[column] for column in self.columns]
 
 
-def oddness(features: tuple[Feature, ...], scaler: Scaler, values: Array) -> Array:
-    """The root mean square of each row's standard scores; lesions and gradings are too skewed to help."""
-    used = np.array([f.group in ("volumes", "lampe", "table") for f in features[: values.shape[1]]])
-    head = Scaler(scaler.mean[: len(used)], scaler.inverse_sd[: len(used)])
-    squares = np.square(head.apply(values, limit=10)[:, used]).sum(axis=1)
-    return np.sqrt(squares / np.maximum(np.isfinite(values[:, used]).sum(axis=1), 1))
+def without_scanner_effect(adjustment: Adjustment, cohort: Cohort) -> Array:
+    """The measurements, shaped (rows, features), with head size left in them, as centiles need."""
+    return adjustment.apply(replace(cohort, head_ml=np.full(len(cohort), np.nan)))
 
 
-def train(
-    study: Study, experiment: Experiment, prepared: list[FoldFeatures], control: str | None,
-    thresholds: dict[str, Array], accuracy: dict[str, float],
-) -> Model:  # fmt: skip
-    views, columns = [scale_fold(study, one) for one in prepared], columns_of(study.features, experiment.features)
-    ensemble, _ = fit(study, experiment, views, [columns] * len(views))
-    rows, adjustment, scaler = study.cohort.take(prepared[0].fold.train), prepared[0].adjustment, views[0].scaler
-    graded = any(study.features[k].group == "grading" for k in columns)
-    width = len(study.features if graded else rows.features)
-    odd = oddness(study.features, scaler, adjustment.apply(rows))
-    model = Model(
-        classes=rows.classes,
-        features=study.features[:width],
-        columns=columns,
-        adjustment=adjustment,
-        scaler=Scaler(scaler.mean[:width], scaler.inverse_sd[:width]),
-        ensemble=ensemble,
-        people=np.array([len(set(rows.person[rows.labels == k])) for k in range(len(rows.classes))]),
-        thresholds=thresholds,
-        accuracy=accuracy,
-        # A new row lies a little further out than those that the mean was taken from.
-        usual_oddness=float(np.percentile(odd, 99) * (1.1 + 5 / len(rows))),
-        norms=None,
-        grader=study.grader,
-        regions=study.regions if graded else (),
-        reference=replace(rows, values=rows.values[:, :0], features=(), head_ml=np.full(len(rows), np.nan))
-        if graded
-        else None,
-    )
-    controls = rows.take(np.flatnonzero(np.array(rows.classes)[rows.labels] == control))
-    return replace(model, norms=fit_norms(model.scanner_adjusted(controls), controls))
+def outlier_score(features: tuple[Feature, ...], scaler: Scaler, measurements: Array) -> Array:
+    """For each row of adjusted measurements, the root mean square of its volumes' standard scores."""
+    count = measurements.shape[1]
+    used = np.array([feature.group in OUTLIER_BLOCKS for feature in features[:count]])
+    scores = Scaler(scaler.mean[:count], scaler.inverse_sd[:count]).apply(measurements, limit=OUTLIER_SCORE_LIMIT)
+    known = np.isfinite(measurements[:, used]).sum(axis=1)
+    return np.sqrt(np.square(scores[:, used]).sum(axis=1) / np.maximum(known, 1))

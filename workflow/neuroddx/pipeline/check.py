@@ -1,35 +1,46 @@
-"""Look at every scan's header without reading its voxels."""
+"""All that can be checked before a run starts: the plan, outside programs, a saved model, and every scan's header."""
 
-from pathlib import Path
-
-from neuroddx.config.subjects import PATH_COLUMNS
+from neuroddx.config.settings import Settings
 from neuroddx.errors import InputError
 from neuroddx.io.files import files_of
 from neuroddx.io.images import read_header
 from neuroddx.io.outside import missing_program
-from neuroddx.pipeline.plan import Plan
+from neuroddx.pipeline.plan import Plan, draft_plan
+lazy from neuroddx.model.storage.folder import check_model
 
 
-def missing_programs(plan: Plan) -> list[str]:
-    stripper = plan.config["imaging"]["stripper"]
-    jobs = [stripper] * (stripper != "atlas")
-    jobs += ["dicom"] * any(
-        Path(row[column]).is_dir() for row in plan.jobs.values() for column in PATH_COLUMNS if column in row
-    )
-    return [message for job in jobs if (message := missing_program(job))]
+def _missing_programs(plan: Plan) -> list[str]:
+    needed = []
+    if plan.settings.imaging.stripper != "atlas":
+        needed.append(str(plan.settings.imaging.stripper))
+    if any(path.is_dir() for row in plan.scans.values() for path in row.input_files.values()):
+        needed.append("dicom")
+    return [message for program in needed if (message := missing_program(program))]
 
 
-def scan_problems(plan: Plan) -> list[str]:
-    """Each of these will fail one subject, or lose its FLAIR, and stop nobody else."""
+def _scan_problems(plan: Plan) -> list[str]:
+    if plan.settings.simulate:
+        return []
     problems = []
-    for row in () if plan.simulated else plan.jobs.values():
-        for column in filter(row.__contains__, PATH_COLUMNS):
-            path = Path(row[column])
+    for row in plan.scans.values():
+        for column, path in row.input_files.items():
             try:
                 if not path.is_dir():
-                    read_header(path, plan.config["imaging"].get("orientation"))
+                    read_header(path, plan.settings.imaging.orientation)
                 elif not files_of(path):
                     raise InputError(f"{path.name} is an empty folder")
             except InputError as error:
-                problems.append(f"row {row['line']} ({row['participant_id']}), column {column}: {error}")
+                problems.append(f"row {row.line} ({row.participant_id}), column {column}: {error}")
     return problems
+
+
+def check_run(settings: Settings) -> tuple[Plan, list[str]]:
+    """Raises if the run cannot start, naming every problem. Otherwise gives those that cost only single scans."""
+    if settings.model:
+        check_model(settings.model)
+    plan, problems = draft_plan(settings)
+    problems += _missing_programs(plan)
+    scan_problems = _scan_problems(plan)
+    if problems:
+        raise InputError("\n".join(problems + scan_problems))
+    return plan, scan_problems

@@ -1,213 +1,134 @@
-"""What a run will do, worked out from its settings and subject table before any scan is opened."""
+"""What a run will do, worked out from its settings and subject table. Planning opens no scan and writes nothing."""
 
-import json
-import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from neuroddx import __version__
-from neuroddx.atlases.choice import COMMON_KEY, AtlasChoice, choose_atlases
+from neuroddx.atlases.choice import AtlasChoice, choose_atlases
 from neuroddx.config.bids import bids_table
-from neuroddx.config.load import SOURCES, Config, merged
-from neuroddx.config.settings import BUILTIN_LIBRARY
-from neuroddx.config.subjects import Row, read_subjects, scanner_of, settle_classes
+from neuroddx.config.classes import fit_to_classes
+from neuroddx.config.load import Layer, merge_layers, resolve
+from neuroddx.config.rows import SubjectRow
+from neuroddx.config.settings import NOT_SET, Settings
+from neuroddx.config.subjects import read_subjects
 from neuroddx.errors import InputError
-from neuroddx.evaluation.experiments import expected_core_minutes, split_names
-from neuroddx.io.files import files_of, fingerprint
+from neuroddx.evaluation.experiments import split_names
 from neuroddx.io.tables import Table, as_cell, read_table
-from neuroddx.model.card import read_card
-from neuroddx.pipeline.layout import SCAN_STEPS, ScanFiles
-from neuroddx.pipeline.records import broken_step, first_record, latest_record
+from neuroddx.pipeline import layout
+from neuroddx.pipeline.jobs import Job, ScanInputs
+from neuroddx.pipeline.steps import SCAN_STEPS, imaging_versions
 from neuroddx.simulation.people import simulated_people, subject_rows
-
-# Raise a step's number when its results change; that step and the later ones then rerun.
-STEP_VERSIONS = {
-    "conform": 1, "bias_correct": 1, "skull_strip": 1, "register": 1,
-    "normalise": 1, "fuse_labels": 1, "parcellate_wm": 1, "measure": 1,
-}  # fmt: skip
+lazy from neuroddx.model.storage.card import read_card
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
-    config: Config
-    rows: list[Row]
+    settings: Settings  # fitted to the table's classes
+    rows: list[SubjectRow]
     atlases: AtlasChoice
     remarks: list[str]
-    model: dict[str, Any] | None = None
-    version: str = __version__
-
-    @property
-    def output(self) -> Path:
-        return Path(self.config["output"])
 
     @cached_property
-    def jobs(self) -> dict[str, Row]:
-        return {row["key"]: row for row in self.rows if not row.get("exclude")}
+    def scans(self) -> dict[str, SubjectRow]:
+        """The rows that are imaged, by key."""
+        return {row.key: row for row in self.rows if not row.exclude}
+
+    @cached_property
+    def _jobs(self) -> dict[str, dict[str, Job]]:
+        return {}
+
+    def jobs(self, key: str) -> dict[str, Job]:
+        """One scan's job for each step. Its files are looked at once, and only if it is asked for."""
+        if key not in self._jobs:
+            inputs = ScanInputs(self.scans[key], self.settings, self.atlases)
+            self._jobs[key] = {step.name: step.job(inputs) for step in SCAN_STEPS}
+        return self._jobs[key]
+
+    @property
+    def has_flair(self) -> bool:
+        return any(row.flair for row in self.scans.values())
 
     @property
     def splits(self) -> list[str]:
-        evaluation = self.config["evaluation"]
-        scanners = {scanner_of(row, evaluation["scanner_regression"]) for row in self.jobs.values() if row["label"]}
+        evaluation = self.settings.evaluation
+        scanners = {row.scanner_group(evaluation.scanner_regression) for row in self.scans.values() if row.label}
         return split_names(evaluation, len(scanners - {""}))
 
-    @property
-    def targets(self) -> list[str]:
-        return ["qc/subjects.tsv", "features/volumes.tsv", "predictions.tsv", *([] if self.model else ["report.html"])]
 
-    @property
-    def simulated(self) -> list[str]:
-        return ["simulated/truth.tsv"] * ("simulate" in self.config)
-
-    @property
-    def cache_keys(self) -> dict[str, str]:
-        return {"template": COMMON_KEY, "library": self.atlases.maps_key}
-
-    def marker(self, part: str) -> str:
-        """Stands for something in the cache, which Snakemake must not own since other runs share it."""
-        return f"provenance/ready/{self.cache_keys.get(part) or '-'.join(['packs', *self.atlases.packs])}"
-
-    def _input(self, row: Row, column: str) -> dict[str, Any] | None:
-        """A file's place from the output folder, and a stamp that changes when it does."""
-        if column not in row:
-            return None
-        stamp: Any = self.config.get("simulate")
-        try:
-            stamp = stamp or [
-                (s.st_size, s.st_mtime_ns, s.st_mode & 0o444) for s in map(os.stat, files_of(Path(row[column])))
-            ]
-        except OSError:
-            stamp = None
-        return {
-            "path": os.path.relpath(os.path.realpath(Path(row[column]).parent), self.output)
-            + os.sep
-            + Path(row[column]).name,
-            "stamp": fingerprint(stamp),
-        }
-
-    def job(self, step: str, scan: str) -> str:
-        row, imaging = self.jobs[scan], self.config["imaging"]
-        needs: dict[str, Any] = {"version": STEP_VERSIONS[step]}
-        if step == "conform":
-            needs |= {column: self._input(row, column) for column in ("t1", "flair")}
-            needs |= {"resolution_mm": imaging["resolution_mm"], "orientation": imaging.get("orientation")}
-        elif step == "skull_strip":
-            needs |= {"brain_mask": self._input(row, "brain_mask"), "stripper": imaging["stripper"]}
-        elif step == "fuse_labels":
-            needs["library"] = self._keys[0]
-        elif step in ("parcellate_wm", "measure"):
-            needs["maps"] = self._keys[1]
-        return json.dumps(needs)
-
-    @cached_property
-    def due(self) -> dict[str, tuple[str | None, str | None]]:
-        """For each scan with work left: its first step that is new or has changed, and its first that is broken."""
-        found = {}
-        for key in self.jobs:
-            files = ScanFiles(self.output, key)
-            record = latest_record(files) or first_record()
-            changed = (step for step in SCAN_STEPS if record["jobs"].get(step) != json.loads(self.job(step, key)))
-            found[key] = next(changed, None), broken_step(files, record)
-        return {key: steps for key, steps in found.items() if any(steps)}
-
-    def will_run(self, step: str, scan: str) -> bool:
-        order = list(SCAN_STEPS)
-        return any(first and order.index(first) <= order.index(step) for first in self.due.get(scan, ()))
-
-    @cached_property
-    def _keys(self) -> tuple[str, str]:
-        return self.atlases.library_key, self.atlases.maps_key
-
-    @property
-    def step_minutes(self) -> int:
-        """The scheduler's limit stays above our own, so that a time-out is recorded."""
-        return int(self.config["imaging"]["timeout_minutes"]) + 2
-
-    @property
-    def library_threads(self) -> int:
-        return 1 if self.atlases.library == BUILTIN_LIBRARY else 4
-
-    @property
-    def library_mb(self) -> int:
-        return 2000 + 1500 * self.library_threads
-
-    @property
-    def cohort_mb(self) -> int:
-        return 2500 + 2 * len(self.jobs)
-
-    @cached_property
-    def cross_validation_minutes(self) -> float:
-        labels = [row["label"] for row in self.jobs.values() if row["label"]]
-        evaluation = self.config["evaluation"]
-        columns = 64 if evaluation["feature_sets"][0] == "lampe" else 955
-        return expected_core_minutes(evaluation, len(labels), len(set(labels)), columns, 268)
-
-    @property
-    def cohort_minutes(self) -> int:
-        evaluation = self.config["evaluation"]
-        return int(
-            30 + len(self.jobs) / 50 + 5 * self.cross_validation_minutes / (evaluation["repeats"] * evaluation["folds"])
-        )
-
-
-def _table(config: Config) -> tuple[Table, Path, list[str]]:
-    if "subjects" in config:
-        return read_table(Path(config["subjects"])), Path(config["subjects"]).parent, []
-    if "bids" in config:
-        if config["output"] == config["bids"]:
-            raise InputError("config: the output cannot be the BIDS folder itself; use a folder under its derivatives/")
-        table, problems = bids_table(Path(config["bids"]))
-        return table, Path(config["bids"]), problems
-    if "simulate" not in config:
-        raise InputError(f"config: set {' or '.join(SOURCES[:2])}")
-    columns, rows = subject_rows(simulated_people(config["simulate"]))
-    cells = [[as_cell(value) for value in row] for row in rows]
-    return (
-        Table("participants.tsv", columns, cells, list(range(2, len(rows) + 2)), "\t"),
-        Path(config["output"], "simulated"),
-        [],
-    )
-
-
-def with_model_settings(given: Config) -> Config:
-    """Settings for prediction: the model's own, which the user may not contradict."""
-    if not isinstance(given.get("model"), str):
-        return given
-    needs = read_card(Path(given["model"]))["needs"]
-    for section, key in ((part, key) for part in ("imaging", "atlas") for key in needs[part]):
-        if key != "library" and given.get(section, {}).get(key, needs[section][key]) != needs[section][key]:
-            raise InputError(f"the model needs {section}.{key} to be {needs[section][key]}")
-    if needs["atlas"]["library"] is None and "library" not in given.get("atlas", {}):
+def resolve_settings(layers: Sequence[Layer], folder: Path) -> Settings:
+    """As `config.load.resolve`. A saved model brings its own imaging settings, which the user may not contradict."""
+    settings = resolve(layers, folder)
+    if settings.model is None:
+        return settings
+    needs = read_card(settings.model).needs.model_dump()
+    combined = merge_layers(needs, *layers)
+    if combined["atlas"]["library"] in NOT_SET:
         raise InputError("the model was trained with a library of its own; give that folder with --library")
-    return merged(needs, given)
+    settings = resolve([combined], folder)
+    for section, needed in needs.items():
+        for key, value in needed.items():
+            # The library is compared by its content, since its folder may have moved.
+            if key != "library" and getattr(getattr(settings, section), key) != value:
+                raise InputError(f"the model needs {section}.{key} to be {value}")
+    return settings
 
 
-def survey(config: Config) -> tuple[Plan, list[str]]:
-    """The plan as far as it can be made, and every problem that stops it."""
-    table, folder, problems = _table(config)
-    rows, found, remarks = read_subjects(table, folder, config)
-    problems += found
-    plan = Plan(
-        config, rows, choose_atlases(config), remarks, read_card(Path(config["model"])) if "model" in config else None
-    )
-    if plan.model and plan.model["library_hash"] != plan.atlases.hash:
+def _subject_table(settings: Settings) -> tuple[Table, Path, list[str]]:
+    """The table, the folder that its paths start from, and any problems."""
+    if settings.subjects:
+        return read_table(settings.subjects), settings.subjects.parent, []
+    if settings.bids:
+        if settings.output == settings.bids:
+            raise InputError("config: the output cannot be the BIDS folder itself; use a folder under its derivatives/")
+        table, problems = bids_table(settings.bids)
+        return table, settings.bids, problems
+    if settings.simulate:
+        headings, rows = subject_rows(simulated_people(settings.simulate))
+        cells = [[as_cell(value) for value in row] for row in rows]
+        return Table.from_rows("participants.tsv", headings, cells), settings.output / layout.SIMULATED, []
+    raise InputError("config: set subjects or bids")
+
+
+def _model_problems(model: Path, output: Path, atlases: AtlasChoice) -> list[str]:
+    card = read_card(model)
+    problems = []
+    if card.library_hash != atlases.hash:
         problems.append(
-            f"the model was trained with library {plan.model['library_hash']}, "
-            f"but {plan.atlases.library} is {plan.atlases.hash}"
+            f"the model was trained with library {card.library_hash}, but {atlases.library} is {atlases.hash}"
         )
-    if plan.model and Path(config["model"]).is_relative_to(plan.output):
+    # A step that is new since the model was trained changes nothing that the model reads.
+    changed = [step for step, version in card.imaging_versions.items() if imaging_versions().get(step) != version]
+    if changed:
+        problems.append(
+            f"the model was trained by neuroddx {card.neuroddx}, which measured scans another way "
+            f"({', '.join(changed)}); train it again by running its study with this release"
+        )
+    if model.is_relative_to(output):
         problems.append("the output folder holds the model; predict into another one")
-    if not plan.model and table.find(config["label"]) is not None:
-        used = [row for row in rows if not row.get("exclude")]
-        found, notes = settle_classes(config, [row["label"] for row in used], [row["participant_id"] for row in used])
-        problems += found
-        plan.remarks += notes
-    return plan, problems
+    return problems
 
 
-def make_plan(config: Config) -> Plan:
-    plan, problems = survey(config)
+def draft_plan(settings: Settings) -> tuple[Plan, list[str]]:
+    """The plan as far as it can be made, and every problem that stops it."""
+    table, folder, problems = _subject_table(settings)
+    subjects = read_subjects(table, folder, settings)
+    atlases = choose_atlases(settings)
+    problems += subjects.problems
+    remarks = list(subjects.remarks)
+    if settings.model:
+        problems += _model_problems(settings.model, settings.output, atlases)
+    elif table.find(settings.label) is not None:
+        used = [row for row in subjects.rows if not row.exclude]
+        fitted = fit_to_classes(settings, [row.label for row in used], [row.participant_id for row in used])
+        settings = fitted.settings
+        problems += fitted.problems
+        remarks += fitted.remarks
+    return Plan(settings, subjects.rows, atlases, remarks), problems
+
+
+def make_plan(settings: Settings) -> Plan:
+    plan, problems = draft_plan(settings)
     if problems:
         raise InputError("\n".join(problems))
     return plan

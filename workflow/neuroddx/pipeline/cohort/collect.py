@@ -1,4 +1,4 @@
-"""Join the measurements to the diagnoses."""
+"""Join the measurements to the diagnoses. Fails if too many scans were lost."""
 
 from pathlib import Path
 
@@ -7,39 +7,41 @@ from neuroddx.evaluation.experiments import MODEL, SHAREABLE
 from neuroddx.evaluation.study import Study
 from neuroddx.io.files import remove, save
 from neuroddx.pipeline import layout
-from neuroddx.pipeline.cohort.context import Context
-from neuroddx.pipeline.cohort.gram import graded_regions
-from neuroddx.pipeline.cohort.measurements import cohort_of
+from neuroddx.pipeline.cohort.measurements import cohort_of, features_of
+from neuroddx.pipeline.cohort.region_vectors import cohort_voxels
+from neuroddx.pipeline.cohort.study_folder import StudyFolder
 
 
-def _set_aside(root: Path) -> None:
-    """Earlier results must not pass for this run's, nor be lost if it fails. The report step removes them."""
-    for name in filter(lambda name: (root / name).exists(), layout.COHORT_RESULTS):
-        target = root / layout.OUTDATED / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        remove(target)
-        (root / name).rename(target)
+def _set_earlier_results_aside(root: Path) -> None:
+    """They must not pass for this run's, nor be lost if it fails. The rule `report` removes them."""
+    for name in layout.COHORT_RESULTS:
+        if (root / name).exists():
+            target = root / layout.OUTDATED / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            remove(target)
+            (root / name).rename(target)
 
 
-def check_losses(context: Context) -> None:
-    tried = [scan for scan in context.scans if not scan.row.get("exclude")]
-    lost, limit = len(tried) - len(context.usable), context.settings["max_failed_share"]
-    if lost > limit * len(tried) + 1e-9 or not context.usable:
+def _check_losses(folder: StudyFolder) -> None:
+    tried = [scan for scan in folder.scans if not scan.row.exclude]
+    lost = len(tried) - len(folder.usable)
+    limit = folder.settings.max_failed_share
+    if not folder.usable or lost / len(tried) > limit:
         raise InputError(
             f"{lost} of {len(tried)} scans failed, which is over max_failed_share ({limit:.0%}); see {layout.QC_TABLE}"
         )
-    if gone := {scan.row["label"] for scan in tried} - {scan.row["label"] for scan in context.usable} - {""}:
-        raise InputError(f"every scan of {', '.join(sorted(gone))} failed; see {layout.QC_TABLE}")
+    lost_classes = {scan.row.label for scan in tried} - {scan.row.label for scan in folder.usable} - {""}
+    if lost_classes:
+        raise InputError(f"every scan of {', '.join(sorted(lost_classes))} failed; see {layout.QC_TABLE}")
 
 
 def run(root: Path) -> None:
-    context = Context(root)
-    _set_aside(root)
-    check_losses(context)
-    settings, scans = context.settings, context.usable
-    cohort = cohort_of(scans, sorted({scan.row["label"] for scan in scans} - {""}), settings)
-    regions = graded_regions(context.maps, [scan.files for scan in scans])
-    save(
-        root / layout.STUDY,
-        Study(cohort, settings["evaluation"], regions, settings["classes"].get("vascular"), (MODEL, SHAREABLE)),
-    )
+    folder = StudyFolder(root)
+    _set_earlier_results_aside(root)
+    _check_losses(folder)
+    settings, scans = folder.settings, folder.usable
+    classes = sorted({scan.row.label for scan in scans} - {""})
+    cohort = cohort_of(scans, features_of(scans, settings), classes, settings.evaluation.scanner_regression)
+    regions = tuple(cohort_voxels(folder))
+    study = Study(cohort, settings.evaluation, regions, settings.classes.vascular, (MODEL, SHAREABLE))
+    save(root / layout.STUDY, study)

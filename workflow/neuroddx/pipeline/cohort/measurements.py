@@ -1,49 +1,77 @@
 """From scans' records and table rows to the cohort that learning takes."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from neuroddx.config.subjects import CSF_COLUMNS, scanner_of
+from neuroddx.config.settings import Settings
 from neuroddx.features.cohort import Cohort, Feature
 from neuroddx.io.tables import plain
-from neuroddx.pipeline.cohort.context import Scan
+from neuroddx.pipeline.cohort.study_folder import Scan
+
+type Values = dict[Feature, float | None]
 
 
-def _measured(scan: Scan) -> dict[Feature, float | None]:
-    record, row = scan.record, scan.row
-    found = {Feature(f"{name}_ml", "volumes", name, "t1"): value for name, value in record["volumes"].items()}
-    found |= {Feature(f"lampe_{name}", "lampe", "", "t1"): value for name, value in record.get("lampe", {}).items()}
-    found |= {
-        Feature(f"lesion_{name}_ml", "lesions", name * (name != "total"), "flair"): value
-        for name, value in record.get("lesions", {}).items()
-    }
-    found |= {
-        Feature(name, "age" if name == "age" else "csf"): row[name] for name in (*CSF_COLUMNS, "age") if name in row
-    }
-    return found | {Feature(name, "cognitive"): value for name, value in row["cognitive"].items()}
+def _volumes(scan: Scan) -> Values:
+    return {Feature(f"{region}_ml", "volumes", region, "t1"): ml for region, ml in scan.record.volumes.items()}
+
+
+def _lampe(scan: Scan) -> Values:
+    return {Feature(f"lampe_{name}", "lampe", modality="t1"): size for name, size in scan.record.lampe.items()}
+
+
+def _lesions(scan: Scan) -> Values:
+    values = {}
+    for name, ml in scan.record.lesions.items():
+        region = "" if name == "total" else name
+        values[Feature(f"lesion_{name}_ml", "lesions", region, "flair")] = ml
+    return values
+
+
+def _csf(scan: Scan) -> Values:
+    markers = {"abeta42": scan.row.abeta42, "ttau": scan.row.ttau, "ptau": scan.row.ptau}
+    return {Feature(name, "csf"): value for name, value in markers.items() if value is not None}
+
+
+def _age(scan: Scan) -> Values:
+    return {} if scan.row.age is None else {Feature("age", "age"): scan.row.age}
+
+
+def _cognitive(scan: Scan) -> Values:
+    return {Feature(name, "cognitive"): score for name, score in scan.row.cognitive.items()}
+
+
+# How each block of features is read from a scan, in the order of the columns. Gradings are added in each fold.
+BLOCKS: tuple[Callable[[Scan], Values], ...] = (_volumes, _lampe, _lesions, _csf, _age, _cognitive)
+
+
+def features_of(scans: Sequence[Scan], settings: Settings) -> list[Feature]:
+    """All that any scan has, but for the label itself, and age if the settings leave it out."""
+    barred = {plain(settings.label)}
+    if not settings.features.age:
+        barred.add("age")
+    features = dict.fromkeys(feature for block in BLOCKS for scan in scans for feature in block(scan))
+    return [feature for feature in features if plain(feature.name) not in barred]
 
 
 def cohort_of(
-    scans: Sequence[Scan], classes: Sequence[str], settings: Mapping[str, Any], features: Sequence[Feature] = ()
+    scans: Sequence[Scan], features: Sequence[Feature], classes: Sequence[str], scanner_regression: str
 ) -> Cohort:
-    """With `features`, exactly those columns; otherwise all that any scan has and the settings allow."""
-    measured = [_measured(scan) for scan in scans]
-    if not features:
-        barred = {plain(settings["label"]), "" if settings["features"]["age"] else "age"}
-        order = ("volumes", "lampe", "lesions", "csf", "age", "cognitive")
-        seen = dict.fromkeys(feature for one in measured for feature in one if plain(feature.name) not in barred)
-        features = sorted(seen, key=lambda feature: order.index(feature.group))
+    """One row a scan, with NaN for a feature that it lacks."""
+    values = []
+    for scan in scans:
+        measured = {**block(scan) for block in BLOCKS}
+        values.append([measured.get(feature) for feature in features])
+    rows = [scan.row for scan in scans]
     people: dict[str, int] = {}
     return Cohort(
-        values=np.array([[one.get(feature) for feature in features] for one in measured], float),
+        values=np.array(values, float),
         features=tuple(features),
-        labels=np.array([classes.index(scan.row["label"]) if scan.row["label"] else -1 for scan in scans]),
+        labels=np.array([classes.index(row.label) if row.label else -1 for row in rows]),
         classes=tuple(classes),
-        person=np.array([people.setdefault(scan.row["participant_id"], len(people)) for scan in scans]),
-        scanner=np.array([scanner_of(scan.row, settings["evaluation"]["scanner_regression"]) for scan in scans], str),
-        age=np.array([scan.row.get("age") for scan in scans], float),
-        sex=np.array([scan.row.get("sex") for scan in scans], float),
-        head_ml=np.array([scan.record["head_ml"] for scan in scans], float),
+        person=np.array([people.setdefault(row.participant_id, len(people)) for row in rows]),
+        scanner=np.array([row.scanner_group(scanner_regression) for row in rows], str),
+        age=np.array([row.age for row in rows], float),
+        sex=np.array([row.sex for row in rows], float),
+        head_ml=np.array([scan.record.head_ml for scan in scans], float),
     )

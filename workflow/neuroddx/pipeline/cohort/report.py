@@ -5,10 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from neuroddx.evaluation.experiments import FULL
+from neuroddx.evaluation.results import Results
+from neuroddx.evaluation.study import Study
 from neuroddx.io.files import atomic, load, read_json, remove, write_text
 from neuroddx.io.images import write_image
 from neuroddx.pipeline import layout
-from neuroddx.pipeline.cohort.context import Context
+from neuroddx.pipeline.cohort.study_folder import StudyFolder
 from neuroddx.pipeline.cohort.train import exported_values
 from neuroddx.report.anatomy import Anatomy
 from neuroddx.report.cohort import brain_figures
@@ -16,33 +18,45 @@ from neuroddx.report.cohort.page import Imaging, cohort_page, evaluation_figures
 from neuroddx.report.figure import save_figures
 
 
-def run(root: Path) -> None:
-    context, study, results = Context(root), load(root / layout.STUDY), load(root / layout.SUMMARY)
-    values, maps = exported_values(study, load(root / layout.split_file(FULL, "graded"))[0]), context.maps
-    space = Anatomy(
-        maps.t1, {"t1": maps.labels, "flair": maps.white}, {"t1": maps.regions.names, "flair": maps.parcels.names}
-    )
-    scans = pd.DataFrame(
+def _scan_table(folder: StudyFolder) -> pd.DataFrame:
+    return pd.DataFrame(
         {
-            "name": s.name,
-            "label": s.row["label"],
-            "status": s.status,
-            "reason": s.reason,
-            "margin": s.record["qc"].get("margin"),
-            "overlay": s.files["overlay"] if s.files["overlay"].exists() and "margin" in s.record["qc"] else None,
+            "name": scan.row.name,
+            "label": scan.row.label,
+            "status": scan.status,
+            "reason": scan.reason,
+            "margin": scan.record.qc.get("margin"),
+            "overlay": scan.overlay,
         }
-        for s in context.scans
+        for scan in folder.scans
     )
-    importance = results.tables.get("region_importance")
+
+
+def run(root: Path) -> None:
+    folder = StudyFolder(root)
+    settings, maps = folder.settings, folder.maps
+    study: Study = load(root / layout.STUDY)
+    results: Results = load(root / layout.SUMMARY)
+    values = exported_values(study, load(root / layout.split_file(FULL, "graded"))[0])
+    template = Anatomy(
+        t1=maps.t1,
+        labels={"t1": maps.labels, "flair": maps.white},
+        names={"t1": maps.regions.names, "flair": maps.parcels.names},
+    )
+    scans = _scan_table(folder)
+
     figures = evaluation_figures(study, results, values)
-    figures += [brain_figures.segmentation_example(scans), *brain_figures.grading_maps(study, values, space)]
-    figures += [] if importance is None else [brain_figures.importance_map(importance, space)]
-    with atomic(root / "figures") as folder:
-        pictures = save_figures(figures, folder, "Simulated data" * ("simulate" in context.settings))
-        for modality, image in (
-            {} if importance is None else brain_figures.importance_images(importance, space)
-        ).items():
-            write_image(folder / f"importance_{modality}.nii.gz", image, space="mni")
-    imaging = Imaging(scans, read_json(root / "provenance" / "versions.json"))
-    write_text(root / "report.html", cohort_page(study, results, context.settings, pictures, imaging))
+    figures.append(brain_figures.segmentation_example(scans))
+    figures += brain_figures.grading_maps(study, values, template)
+    importance_images = {}
+    if "region_importance" in results.tables:
+        figures.append(brain_figures.importance_map(results.tables["region_importance"], template))
+        importance_images = brain_figures.importance_images(results.tables["region_importance"], template)
+    with atomic(root / layout.FIGURES) as figure_folder:
+        pictures = save_figures(figures, figure_folder, "Simulated data" if settings.simulate else "")
+        for modality, image in importance_images.items():
+            write_image(figure_folder / f"importance_{modality}.nii.gz", image, space="mni")
+
+    imaging = Imaging(scans, read_json(root / layout.VERSIONS), settings.atlases)
+    write_text(root / layout.REPORT, cohort_page(study, results, settings, settings.remarks, pictures, imaging))
     remove(root / layout.OUTDATED)

@@ -1,9 +1,8 @@
 """Train on the whole cohort: the saved models, and the exported feature tables."""
 
-import hashlib
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,97 +14,106 @@ from neuroddx.evaluation.experiments import FULL, MODEL, SHAREABLE, Experiment
 from neuroddx.evaluation.fold_features import FoldFeatures
 from neuroddx.evaluation.results import Results
 from neuroddx.evaluation.study import Study
-from neuroddx.io.files import load, owner_only, write_json
+from neuroddx.io.files import load, owner_only, sha256, write_json
 from neuroddx.io.tables import write_table
-from neuroddx.model.folder import save_model
-from neuroddx.model.model import Model, train
+from neuroddx.model.model import Model
+from neuroddx.model.storage.card import AtlasNeeds, Evaluation, ImagingNeeds, ModelCard, Needs, Score
+from neuroddx.model.storage.folder import save_model
+from neuroddx.model.storage.reference import ReferenceRegion
+from neuroddx.model.train import train
 from neuroddx.pipeline import layout
-from neuroddx.pipeline.cohort.context import Context
-from neuroddx.pipeline.cohort.gram import stored_gram, stored_vectors
+from neuroddx.pipeline.cohort.gram import CohortGrams
+from neuroddx.pipeline.cohort.study_folder import StudyFolder
+from neuroddx.pipeline.provenance import RunSettings
+from neuroddx.pipeline.steps import imaging_versions
 from neuroddx.report.model_card import model_card
 
-
-def exported_values(study: Study, full: FoldFeatures) -> Array:
-    """Every feature of every row: measurements as they are, then the whole-cohort gradings."""
-    assert full.gradings is not None
-    return np.hstack([study.cohort.values, full.gradings[np.argsort(np.r_[full.fold.train, full.fold.test])]])
+PSEUDONYM_DIGITS = 8
 
 
-def _write_features(context: Context, study: Study, full: FoldFeatures) -> None:
-    values, folder = exported_values(study, full), context.root / "features"
-    graded = np.array([feature.group == "grading" for feature in study.features])
-    write_json(
-        folder / "features.json", {f.name: asdict(f) | {"used_labels": f.group == "grading"} for f in study.features}
-    )
-    for name, columns, label in (("grading", graded, []), ("features", graded | True, [context.settings["label"]])):
-        rows = (
-            [*context.identity(s), *[s.row["label"] or None] * len(label), *row]
-            for s, row in zip(context.usable, values[:, columns].tolist(), strict=True)
-        )
-        write_table(
-            folder / f"{name}.tsv",
-            [*context.id_columns, *label, *(f.name for f, used in zip(study.features, columns, strict=True) if used)],
-            rows,
-        )
+def exported_values(study: Study, whole_cohort: FoldFeatures) -> Array:
+    """Shaped (rows, features): the measurements as they are, and then the gradings from the whole cohort."""
+    assert whole_cohort.gradings is not None
+    cohort_order = np.argsort(np.concatenate([whole_cohort.fold.train, whole_cohort.fold.test]))
+    return np.hstack([study.cohort.values, whole_cohort.gradings[cohort_order]])
 
 
-def _card(context: Context, model: Model, experiment: Experiment, results: Results) -> dict[str, Any]:
-    settings, atlases, metrics = context.settings, context.atlases, results.tables["metrics"]
-    own = metrics[(metrics["classifier"] == experiment.classifier) & (metrics["features"] == experiment.features)]
-    library = atlases.library if atlases.library in (BUILTIN_LIBRARY, DEFAULT_LIBRARY) else None
-    return {
-        "neuroddx": __version__,
-        "library_hash": atlases.hash,
-        "needs": {
-            "imaging": {key: settings["imaging"][key] for key in ("resolution_mm", "atlases", "stripper")},
-            "atlas": {"library": library, "white_matter": atlases.white_matter, "lampe": atlases.lampe},
-        },
-        "simulated": "simulate" in settings,
-        "label": settings["label"],
-        "control": settings["classes"].get("control"),
-        "people": dict(zip(model.classes, model.people.tolist(), strict=True)),
-        "holds_patient_data": model.reference is not None,
-        "evaluation": settings["evaluation"],
-        "cross_validation": {
-            row.metric: {"mean": row.mean, "ci_low": row.ci_low, "ci_high": row.ci_high} for row in own.itertuples()
-        },
+def _write_features(folder: StudyFolder, study: Study, values: Array) -> None:
+    descriptions = {
+        feature.name: asdict(feature) | {"used_labels": feature.group == "grading"} for feature in study.features
     }
+    write_json(folder.root / layout.FEATURE_DESCRIPTIONS, descriptions)
+    names = [feature.name for feature in study.features]
+    measured = len(study.cohort.features)
+    feature_rows, grading_rows = [], []
+    for scan, row in zip(folder.usable, values.tolist(), strict=True):
+        feature_rows.append([*folder.id_cells(scan), scan.row.label or None, *row])
+        grading_rows.append([*folder.id_cells(scan), *row[measured:]])
+    write_table(folder.root / layout.FEATURES, [*folder.id_columns, folder.settings.label, *names], feature_rows)
+    write_table(folder.root / layout.GRADINGS, [*folder.id_columns, *names[measured:]], grading_rows)
 
 
-def _save_private(context: Context, model: Model, card: dict[str, Any], rows: Array) -> None:
+def _card(settings: RunSettings, model: Model, experiment: Experiment, results: Results) -> ModelCard:
+    metrics = results.tables["metrics"]
+    metrics = metrics[(metrics["classifier"] == experiment.classifier) & (metrics["features"] == experiment.features)]
+    atlases, imaging = settings.atlases, settings.imaging
+    library = atlases.library if atlases.library in (BUILTIN_LIBRARY, DEFAULT_LIBRARY) else None
+    return ModelCard(
+        neuroddx=__version__,
+        library_hash=atlases.hash,
+        needs=Needs(
+            imaging=ImagingNeeds(
+                resolution_mm=imaging.resolution_mm, atlases=imaging.atlases, stripper=imaging.stripper
+            ),
+            atlas=AtlasNeeds(library=library, white_matter=atlases.white_matter, lampe=atlases.lampe),
+        ),
+        imaging_versions=imaging_versions(),
+        simulated=settings.simulate is not None,
+        label=settings.label,
+        control=settings.classes.control,
+        people=dict(zip(model.classes, model.people.tolist(), strict=True)),
+        holds_patient_data=model.reference is not None,
+        evaluation=Evaluation.model_validate(settings.evaluation.model_dump(mode="json")),
+        cross_validation={
+            row.metric: Score(mean=row.mean, ci_low=row.ci_low, ci_high=row.ci_high) for row in metrics.itertuples()
+        },
+    )
+
+
+def _reference_regions(folder: StudyFolder, count: int, rows: Array) -> Iterator[ReferenceRegion]:
+    grams = CohortGrams(folder.root / layout.GRAMS)
+    for region in range(count):
+        vectors = grams.vectors(region, len(folder.usable))[rows]
+        yield ReferenceRegion(grams.voxels(region), vectors, grams.gram(region)[np.ix_(rows, rows)])
+
+
+def _save_private_model(folder: StudyFolder, model: Model, card: ModelCard, rows: Array) -> None:
     """A pseudonym is a hash of the scan's voxels, and rows are sorted by it, so neither name nor order tells who."""
     assert model.reference is not None
-    grams, scans = context.root / layout.GRAMS, context.usable
-    names = np.array(["ref-" + hashlib.sha256(scans[row].files["mni_t1"].read_bytes()).hexdigest()[:8] for row in rows])
-    order = np.argsort(names, kind="stable")
-    rows, reference = rows[order], model.reference.take(order)
-    reference = replace(reference, person=pd.factorize(reference.person)[0])
+    scans = folder.usable
+    pseudonyms = np.array([f"ref-{sha256([scans[row].files['mni_t1']])[:PSEUDONYM_DIGITS]}" for row in rows])
+    order = np.argsort(pseudonyms, kind="stable")
+    rows, pseudonyms = rows[order], pseudonyms[order]
+    reference = model.reference.take(order)
+    model = replace(model, reference=replace(reference, person=pd.factorize(reference.person)[0]))
+    card = card.model_copy(update={"pseudonyms": pseudonyms.tolist()})
+    key = [[pseudonym, *folder.id_cells(scans[row])] for pseudonym, row in zip(pseudonyms, rows, strict=True)]
     with owner_only():
-        write_table(
-            context.root / layout.MODEL_KEY,
-            ["pseudonym", *context.id_columns],
-            ([n, *context.identity(scans[r])] for n, r in zip(names[order], rows, strict=True)),
-        )
-        save_model(
-            context.root / "model",
-            replace(model, reference=reference),
-            card | {"pseudonyms": names[order].tolist()},
-            model_card(card, model),
-            lambda k: (stored_vectors(grams, k, len(scans))[rows], stored_gram(grams, k)[np.ix_(rows, rows)]),
-        )
+        write_table(folder.root / layout.MODEL_KEY, ["pseudonym", *folder.id_columns], key)
+        regions = _reference_regions(folder, len(model.regions), rows)
+        save_model(folder.root / layout.MODEL, model, card, model_card(card, model), regions)
 
 
 def run(root: Path) -> None:
-    context, study, results = Context(root), load(root / layout.STUDY), load(root / layout.SUMMARY)
-    prepared = load(root / layout.split_file(FULL, "graded"))
+    folder = StudyFolder(root)
+    study: Study = load(root / layout.STUDY)
+    results: Results = load(root / layout.SUMMARY)
+    folds: list[FoldFeatures] = load(root / layout.split_file(FULL, "graded"))
     for experiment in (SHAREABLE, MODEL):
-        track = results.out_of_fold[experiment]
-        model = train(
-            study, experiment, prepared, context.settings["classes"].get("control"), track.thresholds, track.accuracy
-        )
-        card = _card(context, model, experiment, results)
-        if experiment == MODEL:
-            _save_private(context, model, card, prepared[0].fold.train)
+        model = train(study, experiment, folds, folder.settings.classes.control, results.out_of_fold[experiment])
+        card = _card(folder.settings, model, experiment, results)
+        if experiment == SHAREABLE:
+            save_model(root / layout.SHAREABLE_MODEL, model, card, model_card(card, model), reference=())
         else:
-            save_model(root / "model-shareable", model, card, model_card(card, model), None)
-    _write_features(context, study, prepared[0])
+            _save_private_model(folder, model, card, folds[0].fold.train)
+    _write_features(folder, study, exported_values(study, folds[0]))

@@ -1,0 +1,1 @@
+"""The rules for one scan, as `pipeline.steps` declares them. One module a rule."""

@@ -9,55 +9,54 @@ from neuroddx.imaging.preprocess.conform import Conformed, conform
 from neuroddx.imaging.preprocess.flair import align_flair
 from neuroddx.imaging.quality.limits import LEAST_FLAIR_MATCH
 from neuroddx.imaging.resampling import resample
-from neuroddx.io.files import files_of, save, sha256
-from neuroddx.io.images import read_header, read_image
-from neuroddx.io.outside import read_dicom
+from neuroddx.io.records import ScanRecord
 from neuroddx.io.transforms import write_affine
+from neuroddx.pipeline.jobs import ConformJob, InputImage
 from neuroddx.pipeline.layout import ScanFiles
-from neuroddx.pipeline.records import Record
-from neuroddx.pipeline.scan.stored import Job
+from neuroddx.pipeline.scan.inputs import read_input
+from neuroddx.pipeline.scan.stored import write_conformed
+
+THICKEST_SLICE_MM = 3.1  # 3 mm, with room for rounding in the header
+HEAD_MASK_MM = 4.0
 
 
-def read_input(files: ScanFiles, job: Job, column: str, record: Record) -> Image:
-    """One of the user's files, with its checksum and anything odd about its header noted."""
-    path = files.root / job[column]["path"]
-    if path.is_dir():
-        image = read_dicom(path)
-    else:
-        image, note = read_image(path, record["orientation"]), read_header(path, record["orientation"]).note
-        record["notes"] += [f"{column}: {note}"] * bool(note)
-    record["inputs"][column] = {"file": path.name, "sha256": sha256(files_of(path))}
-    return image
+def _head_mask(conformed: Conformed) -> Image:
+    """Where T1 and FLAIR are compared."""
+    t1 = conformed.t1
+    grid = t1.grid.with_spacing(HEAD_MASK_MM)
+    if conformed.stripped:
+        return resample(t1.like(t1.data > 0), grid)
+    return resample(common().finder.surroundings, grid, Warp(np.linalg.inv(conformed.template_to_subject)))
 
 
-def _flair(files: ScanFiles, job: Job, found: Conformed, record: Record) -> Image | None:
-    """A FLAIR that cannot be used costs the subject only its FLAIR features."""
-    head = resample(
-        common().finder.surroundings, found.t1.grid.with_spacing(4.0), Warp(np.linalg.inv(found.template_to_subject))
-    )
-    if found.stripped:
-        head = resample(found.t1.like(found.t1.data > 0), head.grid)
-    try:
-        aligned = align_flair(read_input(files, job, "flair", record), found.t1, head)
-        record["qc"] |= {"flair_match": aligned.match, "flair_coverage": aligned.coverage}
-        if aligned.match < LEAST_FLAIR_MATCH:
-            raise InputError(f"it could not be aligned to the T1 (match {aligned.match:.2f})")
-    except InputError as error:
-        record["flags"].append(f"FLAIR not used: {error}")
-        return None
+def _aligned_flair(files: ScanFiles, source: InputImage, conformed: Conformed, record: ScanRecord) -> Image:
+    aligned = align_flair(read_input(files, "flair", source, record), conformed.t1, _head_mask(conformed))
+    record.qc["flair_match"] = aligned.match
+    record.qc["flair_coverage"] = aligned.coverage
+    if aligned.match < LEAST_FLAIR_MATCH:
+        raise InputError(f"it could not be aligned to the T1 (match {aligned.match:.2f})")
     write_affine(files["flair_transform"], aligned.t1_to_flair)
     return aligned.flair
 
 
-def run(files: ScanFiles, job: Job, record: Record) -> None:
-    record |= {"inputs": {}, "orientation": job["orientation"], "resolution_mm": job["resolution_mm"]}
-    scan = read_input(files, job, "t1", record)
-    found = conform(scan, common().finder, job["resolution_mm"])
-    record |= {"native_shape": scan.grid.shape, "native_affine": scan.affine.tolist()}
-    record |= {"template_to_subject": found.template_to_subject.tolist(), "stripped": found.stripped}
-    record["qc"]["head_match"] = found.match
-    if scan.grid.spacing_mm.max() > 3.1:
-        record["flags"].append(
-            f"the T1 has {scan.grid.spacing_mm.max():.1f} mm slices, so small regions are unreliable"
-        )
-    save(files.conformed, {"t1": found.t1, "flair": _flair(files, job, found, record) if job["flair"] else None})
+def run(files: ScanFiles, job: ConformJob, record: ScanRecord) -> None:
+    record.orientation = job.orientation
+    record.resolution_mm = job.resolution_mm
+    scan = read_input(files, "t1", job.t1, record)
+    conformed = conform(scan, common().finder, job.resolution_mm)
+    record.native_shape = list(scan.grid.shape)
+    record.native_affine = scan.affine.tolist()
+    record.template_to_subject = conformed.template_to_subject.tolist()
+    record.stripped = conformed.stripped
+    record.qc["head_match"] = conformed.match
+    slice_mm = scan.grid.spacing_mm.max()
+    if slice_mm > THICKEST_SLICE_MM:
+        record.flags.append(f"the T1 has {slice_mm:.1f} mm slices, so small regions are unreliable")
+
+    images = {"t1": conformed.t1}
+    if job.flair:
+        try:
+            images["flair"] = _aligned_flair(files, job.flair, conformed, record)
+        except InputError as error:  # it costs the scan only its FLAIR features
+            record.flags.append(f"FLAIR not used: {error}")
+    write_conformed(files, images)

@@ -1,4 +1,4 @@
-"""Multi-atlas label fusion."""
+"""Label the regions by multi-atlas fusion, and count their volumes on the input's own grid."""
 
 import numpy as np
 
@@ -7,27 +7,26 @@ from neuroddx.atlases.prepared import load_prepared
 from neuroddx.imaging.resampling import resample
 from neuroddx.imaging.segmentation.multi_atlas import Library, segment
 from neuroddx.io.images import write_image
+from neuroddx.io.records import ScanRecord
 from neuroddx.io.tables import write_table
+from neuroddx.pipeline.jobs import LibraryJob
 from neuroddx.pipeline.layout import ScanFiles
-from neuroddx.pipeline.records import Record
-from neuroddx.pipeline.scan.stored import Job, brain_only, native_grid, read_alignment
+from neuroddx.pipeline.scan.stored import native_grid, read_alignment, read_brain
 
 
-def run(files: ScanFiles, job: Job, record: Record) -> None:
-    library: Library = load_prepared(job["library"])
-    found, regions = (
-        segment(brain_only(files), read_alignment(files, record), common().template, library),
-        library.regions,
-    )
-    native = resample(found.labels, native_grid(record))
-    write_image(files["labels"], found.labels.like(regions.decode(found.labels.data)))
+def run(files: ScanFiles, job: LibraryJob, record: ScanRecord) -> None:
+    library: Library = load_prepared(job.library)
+    regions = library.regions
+    segmentation = segment(read_brain(files), read_alignment(files, record), common().template, library)
+    working = segmentation.labels
+    native = resample(working, native_grid(record))
+    write_image(files["labels"], working.like(regions.decode(working.data)))
     write_image(files["dseg"], native.like(regions.decode(native.data)))
     write_table(files["dseg_table"], ["index", "name"], zip(regions.numbers, regions.names, strict=True))
-    counts = np.bincount(native.data[native.data > 0], minlength=len(regions) + 1)[1:]
-    record["volumes"] = dict(zip(regions.names, (counts * native.grid.voxel_ml).tolist(), strict=True))
-    record["qc"] |= {
-        "atlas_match": found.match,
-        "label_agreement": found.agreement,
-        "contrast": found.contrast,
-        "noise": found.noise,
-    }
+
+    voxels = np.bincount(native.data[native.data > 0], minlength=len(regions) + 1)[1:]
+    record.volumes = dict(zip(regions.names, (voxels * native.grid.voxel_ml).tolist(), strict=True))
+    record.qc["atlas_match"] = segmentation.match
+    record.qc["label_agreement"] = segmentation.agreement
+    record.qc["contrast"] = segmentation.contrast
+    record.qc["noise"] = segmentation.noise

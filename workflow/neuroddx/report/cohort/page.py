@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from neuroddx.atlases.choice import AtlasChoice
+from neuroddx.config.settings import Settings
 from neuroddx.core.geometry import Array
 from neuroddx.evaluation.confounds import uncorrectable_scanners
 from neuroddx.evaluation.results import Results
@@ -23,6 +25,7 @@ GALLERY = 24
 class Imaging:
     scans: pd.DataFrame  # name, label, status, reason, margin and overlay of every row
     versions: Mapping[str, str]
+    atlases: AtlasChoice
 
 
 def evaluation_figures(study: Study, results: Results, values: Array) -> list[Figure | None]:
@@ -48,7 +51,7 @@ def _score_rows(metrics: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def cohort_page(
-    study: Study, results: Results, settings: Mapping[str, Any], pictures: Mapping[str, Picture],
+    study: Study, results: Results, settings: Settings, remarks: Sequence[str], pictures: Mapping[str, Picture],
     imaging: Imaging | None = None, left_out: Sequence[tuple[str, str]] = (),
 ) -> str:  # fmt: skip
     """`left_out` names a table's unused columns, each with the reason."""
@@ -62,7 +65,8 @@ def cohort_page(
         "cohort.html",
         settings=settings,
         evaluation=study.settings,
-        simulated="simulate" in settings,
+        remarks=remarks,
+        simulated=settings.simulate is not None,
         classes=cohort.classes,
         people=len(set(cohort.person[cohort.labels >= 0])),
         rows=rows,

@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from neuroddx.config.rows import SubjectRow
 from neuroddx.features.norms import FEWEST_CONTROLS
+from neuroddx.io.records import ScanRecord
 from neuroddx.report.anatomy import Anatomy, ramp
 from neuroddx.report.colours import class_colours
 from neuroddx.report.pages import photo_uri, render
 from neuroddx.report.qc.overlay import Cut, sheet
 lazy from neuroddx.features.cohort import Cohort
-lazy from neuroddx.model.model import Model
-lazy from neuroddx.model.predict import Reading
+lazy from neuroddx.model.model import Model, without_scanner_effect
+lazy from neuroddx.model.predict import Prediction
+lazy from neuroddx.model.storage.card import ModelCard
 
 KEY_REGIONS = (
     "hippocampus", "amygdala", "entorhinal_area", "temporal_pole", "middle_temporal_gyrus", "precuneus",
@@ -27,8 +30,8 @@ MAP_CUTS: tuple[Cut, ...] = ((2, -18), (2, 8), (2, 30), (1, -18), (0, -26), (0, 
 @dataclass(frozen=True)
 class Diagnosis:
     model: Model
-    card: Mapping[str, Any]
-    reading: Reading
+    card: ModelCard
+    prediction: Prediction
     patient: Cohort
 
 
@@ -37,13 +40,13 @@ def _centiles(diagnosis: Diagnosis | None) -> tuple[dict[str, float], str]:
     if diagnosis is None:
         return {}, "they need a model's controls"
     model, patient = diagnosis.model, diagnosis.patient
-    if diagnosis.card["control"] is None:
+    if diagnosis.card.control is None:
         return {}, "the model names no control class"
     if model.norms is None:
         return {}, f"the model has fewer than {FEWEST_CONTROLS} controls"
     if lacking := model.norms.lacking(patient)[0]:
         return {}, f"this patient's {' and '.join(lacking)} is not known"
-    centiles = model.norms.centiles(model.scanner_adjusted(patient), patient)[0]
+    centiles = model.norms.centiles(without_scanner_effect(model.adjustment, patient), patient)[0]
     return {
         f.region: float(c)
         for f, c in zip(patient.features, centiles, strict=True)
@@ -78,7 +81,7 @@ def _volumes(volumes: Mapping[str, float | None], centiles: Mapping[str, float])
 def _grading_maps(anatomy: Anatomy, diagnosis: Diagnosis, ranked: list[str]) -> tuple[str, str, float] | None:
     """The two likeliest classes' gradings, the colour scale as CSS, and the grading at its top."""
     gradings: dict[str, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
-    for feature, value in zip(diagnosis.model.features, diagnosis.reading.values, strict=True):
+    for feature, value in zip(diagnosis.model.features, diagnosis.prediction.values, strict=True):
         if feature.group == "grading" and np.isfinite(value):
             gradings[feature.graded_class][feature.modality][feature.region] = value
     shown = [(name, *next(iter(gradings[name].items()))) for name in ranked if gradings[name]][:2]
@@ -97,7 +100,7 @@ def _grading_maps(anatomy: Anatomy, diagnosis: Diagnosis, ranked: list[str]) -> 
 
 
 def _verdict(anatomy: Anatomy, diagnosis: Diagnosis) -> dict[str, Any]:
-    model, reading, colours = diagnosis.model, diagnosis.reading, class_colours(diagnosis.model.classes)
+    model, reading, colours = diagnosis.model, diagnosis.prediction, class_colours(diagnosis.model.classes)
     classes = [
         {
             "name": name,
@@ -116,7 +119,7 @@ def _verdict(anatomy: Anatomy, diagnosis: Diagnosis) -> dict[str, Any]:
         name = model.classes[reference.labels[k]]
         similar.append(
             {
-                "pseudonym": diagnosis.card["pseudonyms"][k],
+                "pseudonym": diagnosis.card.pseudonyms[k],
                 "name": name,
                 "colour": colours[name],
                 "weight": reading.likeness[k],
@@ -132,19 +135,19 @@ def _verdict(anatomy: Anatomy, diagnosis: Diagnosis) -> dict[str, Any]:
     }
 
 
-def patient_page(
-    name: str, row: Mapping[str, Any], record: Mapping[str, Any], overlay: Path | None,
+def person_page(
+    row: SubjectRow, record: ScanRecord, overlay: Path | None,
     anatomy: Anatomy | None, diagnosis: Diagnosis | None, *, simulated: bool,
 ) -> str:  # fmt: skip
     centiles, why_not = _centiles(diagnosis)
     return render(
         "patient.html",
-        name=name,
+        name=row.name,
         row=row,
         record=record,
-        simulated=simulated or bool(diagnosis and diagnosis.card["simulated"]),
+        simulated=simulated or bool(diagnosis and diagnosis.card.simulated),
         overlay=overlay and photo_uri(overlay),
         verdict=_verdict(anatomy, diagnosis) if anatomy and diagnosis else None,
-        volumes=_volumes(record["volumes"], centiles) if record["status"] == "ok" else [],
+        volumes=_volumes(record.volumes, centiles) if record.status == "ok" else [],
         why_no_centiles=why_not,
     )

@@ -1,0 +1,1 @@
+"""One scan, or one table, in the calling process and without Snakemake."""

@@ -1,0 +1,1 @@
+"""The rules for one split of cross-validation. One module a rule."""

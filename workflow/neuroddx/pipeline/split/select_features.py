@@ -1,0 +1,12 @@
+"""Sparse selection in each of a split's folds."""
+
+from pathlib import Path
+
+from neuroddx.evaluation.fold_features import select_features
+from neuroddx.io.files import load, save
+from neuroddx.pipeline.layout import STUDY, split_file
+
+
+def run(root: Path, split: str) -> None:
+    folds = load(root / split_file(split, "graded"))
+    save(root / split_file(split, "selected"), select_features(load(root / STUDY), split, folds))
