@@ -1,0 +1,1 @@
+"""The numerical methods beneath the estimators, on plain arrays."""
