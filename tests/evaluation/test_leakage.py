@@ -10,7 +10,7 @@ from neuroddx.core.folds import Fold, stratified_folds
 from neuroddx.evaluation.fold_features import grade, regress_scanner, scale_fold
 from neuroddx.evaluation.results import run_split
 from neuroddx.features.grading import grading_weigher
-from neuroddx.features.scanner_regression import nuisance_of
+from neuroddx.features.scanner_regression import fit_nuisance
 from neuroddx.simulation.vectors import vector_cohort
 
 EVERY = ["ensemble", "rusboost", "svm", "rf", "gb", "dnn", "smote", "mcknn"]
@@ -96,5 +96,5 @@ def test_a_persons_scans_share_a_fold_and_never_grade_each_other():
     for fold in stratified_folds(cohort.labels, cohort.person, 5, 0):
         assert len(fold.test) == 8 and not set(cohort.person[fold.train]) & set(cohort.person[fold.test])
     grader = support.study_of(simulated).grader
-    weights = grading_weigher(cohort, rows, rows, nuisance_of(cohort, False), grader)(simulated.gram(0))
+    weights = grading_weigher(cohort, rows, rows, fit_nuisance(cohort, False), grader)(simulated.gram(0))
     assert np.allclose(weights.sum(axis=1), 1) and not weights[cohort.person[:, None] == cohort.person].any()

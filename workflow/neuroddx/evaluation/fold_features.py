@@ -18,7 +18,7 @@ from neuroddx.evaluation.study import Study
 from neuroddx.features.cohort import Grams, columns_of
 from neuroddx.features.grading import grading_weigher, shares
 from neuroddx.features.scaling import Scaler, fit_scaler
-from neuroddx.features.scanner_regression import Adjustment, fit_adjustment, nuisance_of
+from neuroddx.features.scanner_regression import Adjustment, fit_adjustment, fit_nuisance
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class ScaledFold:
 def regress_scanner(study: Study, folds: list[Fold]) -> list[FoldFeatures]:
     def one(fold: Fold) -> FoldFeatures:
         train = study.cohort.take(fold.train)
-        nuisance = nuisance_of(train, study.settings.scanner_regression != "none")
+        nuisance = fit_nuisance(train, study.settings.scanner_regression != "none")
         return FoldFeatures(fold, fit_adjustment(train, nuisance, study.settings.volumes))
 
     return [one(fold) for fold in folds]

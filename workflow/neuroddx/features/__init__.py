@@ -1,0 +1,1 @@
+"""From measurements to features: scanner regression, grading, scaling, and norms for centiles."""

@@ -2,75 +2,96 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from neuroddx.config.feature_sets import blocks_of
 from neuroddx.core.geometry import Array
 
-_DESCRIPTORS = ("labels", "person", "scanner", "age", "sex", "head_ml")
-
 
 @dataclass(frozen=True)
 class Feature:
+    """What one column holds. A field that does not apply is empty."""
+
     name: str
-    group: str  # volumes, lampe, lesions, grading, csf, age, cognitive or table
+    group: str  # its block: volumes, lampe, lesions, grading, csf, age, cognitive or table
     region: str = ""
-    modality: str = ""
-    graded_class: str = ""
+    modality: str = ""  # t1 or flair
+    graded_class: str = ""  # for a grading, the class whose share of the weights it is
 
 
 @dataclass(frozen=True)
 class GradedRegion:
+    """A region whose intensities in one modality are graded."""
+
     name: str
     modality: str
 
 
-# From a region's position to the inner products of all rows' intensity vectors; zero for an absent one.
+# From a graded region's index to its Gram matrix, shaped (rows, rows): the inner products of all rows' intensity
+# vectors. A scan that lacks the region has a row and a column of zeros.
 type Grams = Callable[[int], Array]
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """`labels` index `classes`, with -1 for none. Unknown numbers are NaN, and an unknown scanner is ""."""
+    """A table of measurements, and who each row is. Every array has one entry a row; unknown numbers are NaN."""
 
-    values: Array
+    values: Array  # shaped (rows, features)
     features: tuple[Feature, ...]
-    labels: Array
+    labels: Array  # indices into `classes`, with -1 for no diagnosis
     classes: tuple[str, ...]
-    person: Array
-    scanner: Array
-    age: Array
-    sex: Array
-    head_ml: Array
+    person: Array  # the same for all scans of one person
+    scanner: Array  # names, with "" for unknown
+    age: Array  # in years
+    sex: Array  # 1 for female, 0 for male
+    head_ml: Array  # intracranial volume
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Array) -> Cohort:
-        return replace(self, **{name: getattr(self, name)[rows] for name in ("values", *_DESCRIPTORS)})
+        """The cohort of these rows alone."""
+        return replace(
+            self,
+            values=self.values[rows],
+            labels=self.labels[rows],
+            person=self.person[rows],
+            scanner=self.scanner[rows],
+            age=self.age[rows],
+            sex=self.sex[rows],
+            head_ml=self.head_ml[rows],
+        )
 
     def followed_by(self, other: Cohort) -> Cohort:
-        """The rows of both, without their features."""
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _DESCRIPTORS
-        }
-        return replace(self, values=np.zeros((len(self) + len(other), 0)), features=(), **joined)
+        """The rows of both cohorts, without their features."""
+        return replace(
+            self,
+            values=np.zeros((len(self) + len(other), 0)),
+            features=(),
+            labels=np.concatenate([self.labels, other.labels]),
+            person=np.concatenate([self.person, other.person]),
+            scanner=np.concatenate([self.scanner, other.scanner]),
+            age=np.concatenate([self.age, other.age]),
+            sex=np.concatenate([self.sex, other.sex]),
+            head_ml=np.concatenate([self.head_ml, other.head_ml]),
+        )
 
     def person_weights(self, rows: Array) -> Array:
-        """Weights under which each person among the rows counts once."""
-        _, person, scans = np.unique(self.person[rows], return_inverse=True, return_counts=True)
-        return 1 / scans[person]
+        """A weight for each of `rows`, such that each person's scans among them sum to one."""
+        _, person_of_row, scans = np.unique(self.person[rows], return_inverse=True, return_counts=True)
+        return 1 / scans[person_of_row]
 
 
 def columns_of(features: Sequence[Feature], feature_set: str) -> Array:
-    return np.flatnonzero([feature.group in blocks_of(feature_set) for feature in features])
+    """The indices of the features that belong to a named feature set."""
+    blocks = blocks_of(feature_set)
+    return np.flatnonzero([feature.group in blocks for feature in features])
 
 
 def optional_columns(features: Sequence[Feature]) -> dict[str, Array]:
-    """The columns that a patient lacks without a lumbar puncture, and without a FLAIR scan."""
+    """Masks of the features that a patient lacks without a lumbar puncture, and without a FLAIR scan."""
     return {
-        "csf": np.array([f.group == "csf" for f in features]),
-        "flair": np.array([f.modality == "flair" for f in features]),
+        "csf": np.array([feature.group == "csf" for feature in features]),
+        "flair": np.array([feature.modality == "flair" for feature in features]),
     }

@@ -1,8 +1,12 @@
 """Least squares for nuisance terms that protects other terms, but only as far as their effect is real.
 
+The nuisance terms are scanner and head size. The protected terms are diagnosis, age and sex.
+
 Where scanner and diagnosis go together, the errors in their fitted effects are opposed. Subtracting the scanner's
-would then stamp each scanner with its commonest diagnosis, and pure noise would be classified well. So the protected
-effect is first shrunk by empirical Bayes: what is left of its error is unrelated to anything a classifier can learn.
+effect would then add to each of its scans a pattern that marks its commonest diagnosis, and pure noise would be
+classified well. So the protected effect is first shrunk by empirical Bayes. The coefficients then lie between those of
+the unprotected regression, where no protected effect stands out from noise, and the fully protected one, where it is
+large. The price is that a weak disease effect loses the part of it that lies between scanners.
 """
 
 import numpy as np
@@ -10,59 +14,96 @@ from scipy import linalg, sparse
 
 from neuroddx.core.geometry import Array
 
-CAUTION = 1.3  # at one, the chance effects that get through add up over hundreds of regions
-_VARIANCES = np.array([1.0, 2, 4, 16, 64, 1024])  # of a standard score, with no effect and with ever larger ones
+# These were chosen by hand.
+# A factor on the noise in James-Stein shrinkage. At one, the chance effects that remain add up over many regions.
+NOISE_INFLATION = 1.3
+# The sum of squares that the protected terms must leave of a nuisance direction, for it to be estimated. One person
+# whose scanner they do not explain gives between a half and one.
+MIN_UNEXPLAINED_SQUARES = 0.25
+# The mixture's components: the variance of a z score with no effect, and with ever larger ones.
+MIXTURE_VARIANCES = np.array([1.0, 2, 4, 16, 64, 1024])
+EM_ITERATIONS = 60
+MAX_SQUARED_Z = 1e4  # keeps the widest component's likelihood above zero
 
 
-def least_squares(design: Array, protected: Array) -> Array:
-    """The matrix that turns measurements into the design's coefficients (Frisch-Waugh-Lovell).
+class ProtectedRegression:
+    """The regression of measurements on nuisance terms. Each person's rows are averaged, so that they count once.
 
-    A direction that the protected terms explain wholly, such as the only scanner of one diagnosis, gets none.
+    `design` (nuisance terms), `protected` and `person` describe the training rows. The measurements come later, and
+    have `total_rows` rows, among which `rows` are the training ones.
     """
-    free = design - protected @ np.linalg.lstsq(protected, design, rcond=None)[0]
-    spread, directions = np.linalg.eigh(free.T @ free)
-    usable = spread > 0.25
-    return (directions[:, usable] / spread[usable]) @ directions[:, usable].T @ free.T
 
+    def __init__(self, design: Array, protected: Array, person: Array, rows: Array, total_rows: int) -> None:
+        _, person_of_row, scans = np.unique(person, return_inverse=True, return_counts=True)
+        people = len(scans)
+        row_weights = 1 / scans[person_of_row]
+        training_mean = sparse.csr_array((row_weights, (person_of_row, np.arange(len(rows)))))
+        design = training_mean @ design
+        protected = training_mean @ protected
 
-def _real_share(squares: Array) -> Array:
-    """Of each squared standard score, under a mixture of normal effects fitted to its row (Stephens 2017)."""
-    likelihood = np.exp(-0.5 * squares.clip(max=1e4)[..., None] / _VARIANCES) / np.sqrt(_VARIANCES)
-    mixture = np.ones(len(_VARIANCES))
-    for _ in range(60):
-        belief = likelihood * mixture
-        belief /= belief.sum(axis=-1, keepdims=True)
-        mixture = belief.sum(axis=1, keepdims=True) + (_VARIANCES == 1)
-    return belief @ (1 - 1 / _VARIANCES)
+        unprotected = _coefficient_operator(design, np.ones((people, 1)))
+        fully_protected = _coefficient_operator(design, protected)
+        # What protection changes, as unit contrasts of people. With no protected effect, each contrast of the
+        # measurements has the variance of the noise.
+        directions, sizes, contrasts = np.linalg.svd(unprotected - fully_protected, full_matrices=False)
+        model_basis = linalg.orth(np.hstack([design, protected])).T
+        self._loadings = directions * sizes
+        self._residual_degrees = max(people - len(model_basis), 1)
 
+        # These operators act on all `total_rows` rows of the measurements.
+        self._person_mean = sparse.csr_array((row_weights, (person_of_row, rows)), (people, total_rows))
+        self._same_person_pairs = (self._person_mean.T @ self._person_mean).tocoo()
+        self._unprotected = unprotected @ self._person_mean
+        self._contrasts = contrasts @ self._person_mean
+        self._model_basis = model_basis @ self._person_mean
 
-class Estimator:
-    """Fitted to `rows` out of `count`, with each person's rows averaged."""
-
-    def __init__(self, design: Array, protected: Array, person: Array, rows: Array, count: int) -> None:
-        _, owner, scans = np.unique(person, return_inverse=True, return_counts=True)
-        mean = sparse.csr_array((1 / scans[owner], (owner, np.arange(len(rows)))))
-        design, protected = mean @ design, mean @ protected
-        self._mean = sparse.csr_array((1 / scans[owner], (owner, rows)), (len(scans), count))
-        self._pairs = (self._mean.T @ self._mean).tocoo()
-        blind = least_squares(design, np.ones((len(scans), 1)))
-        # What protection changes, as unit contrasts of people, which under no effect each have the noise's variance.
-        left, sizes, right = np.linalg.svd(blind - least_squares(design, protected), full_matrices=False)
-        fitted = linalg.orth(np.hstack([design, protected])).T
-        self._loadings, self._spare = left * sizes, max(len(scans) - len(fitted), 1)
-        self._blind, self._contrasts, self._fitted = (part @ self._mean for part in (blind, right, fitted))
-
-    def for_columns(self, values: Array) -> Array:
-        """The coefficients of each column."""
-        residual = np.square(self._mean @ values).sum(axis=0) - np.square(self._fitted @ values).sum(axis=0)
+    def coefficients(self, values: Array) -> Array:
+        """The nuisance coefficients, shaped (terms, columns), of `values` shaped (total_rows, columns)."""
+        total_squares = np.square(self._person_mean @ values).sum(axis=0)
+        model_squares = np.square(self._model_basis @ values).sum(axis=0)
+        noise_variance = np.maximum((total_squares - model_squares) / self._residual_degrees, 1e-30)
         effects = self._contrasts @ values
-        share = _real_share(np.square(effects) / np.maximum(residual / self._spare, 1e-30))
-        return self._blind @ values - self._loadings @ (share * effects)
+        shrinkage = _mixture_shrinkage(np.square(effects) / noise_variance)
+        return self._unprotected @ values - self._loadings @ (shrinkage * effects)
 
-    def for_gram(self, gram: Array) -> Array:
-        """The matrix that turns the vectors behind a Gram matrix into coefficients (James and Stein 1961)."""
-        both = np.vstack([self._contrasts, self._fitted])
-        effects, fitted = np.split(((both.astype(gram.dtype) @ gram) * both).sum(axis=1), [len(self._contrasts)])
-        noise = max(gram[self._pairs.row, self._pairs.col] @ self._pairs.data - fitted.sum(), 0) / self._spare
-        share = np.maximum(1 - CAUTION * noise / np.maximum(effects, 1e-30), 0)
-        return self._blind - (self._loadings * share) @ self._contrasts
+    def operator_for_gram(self, gram: Array) -> Array:
+        """The matrix, shaped (terms, total_rows), that turns the vectors behind a Gram matrix into coefficients.
+
+        Single voxels cannot be seen here, so each contrast is shrunk by one factor (James and Stein 1961).
+        """
+        projections = np.vstack([self._contrasts, self._model_basis])
+        squares = ((projections.astype(gram.dtype) @ gram) * projections).sum(axis=1)
+        effect_squares, model_squares = np.split(squares, [len(self._contrasts)])
+        pairs = self._same_person_pairs
+        total_squares = gram[pairs.row, pairs.col] @ pairs.data
+        noise_squares = max(total_squares - model_squares.sum(), 0) / self._residual_degrees
+        shrinkage = np.maximum(1 - NOISE_INFLATION * noise_squares / np.maximum(effect_squares, 1e-30), 0)
+        return self._unprotected - (self._loadings * shrinkage) @ self._contrasts
+
+
+def _coefficient_operator(design: Array, protected: Array) -> Array:
+    """The matrix that turns measurements into the design's coefficients, in a regression on both sets of terms.
+
+    It is shaped (terms, people), and follows from the Frisch-Waugh-Lovell theorem. A direction that the protected
+    terms explain wholly, such as the only scanner of one diagnosis, gets no coefficient.
+    """
+    unexplained = design - protected @ np.linalg.lstsq(protected, design, rcond=None)[0]
+    squares, directions = np.linalg.eigh(unexplained.T @ unexplained)
+    usable = squares > MIN_UNEXPLAINED_SQUARES
+    return (directions[:, usable] / squares[usable]) @ directions[:, usable].T @ unexplained.T
+
+
+def _mixture_shrinkage(squared_z: Array) -> Array:
+    """The factor from 0 to 1 that turns each effect into its posterior mean. Shaped (contrasts, columns).
+
+    The prior is a mixture of zero-mean normals, fitted by EM to all the columns of one contrast (Stephens 2017).
+    """
+    squared_z = squared_z.clip(max=MAX_SQUARED_Z)
+    likelihood = np.exp(-0.5 * squared_z[..., None] / MIXTURE_VARIANCES) / np.sqrt(MIXTURE_VARIANCES)
+    prior_counts = MIXTURE_VARIANCES == 1  # one extra observation of no effect
+    mixture = np.ones(len(MIXTURE_VARIANCES))
+    for _ in range(EM_ITERATIONS):
+        responsibilities = likelihood * mixture
+        responsibilities /= responsibilities.sum(axis=-1, keepdims=True)
+        mixture = responsibilities.sum(axis=1, keepdims=True) + prior_counts
+    return responsibilities @ (1 - 1 / MIXTURE_VARIANCES)

@@ -1,68 +1,48 @@
-"""Remove what the scanner, and head size, add to measurements, protecting age, sex and diagnosis.
+"""Remove what the scanner and head size add to measurements, protecting age, sex and diagnosis.
 
-Only the nuisance term is subtracted, so that applying a correction needs no label.
+Only the nuisance terms are subtracted, so that applying a correction needs no label.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from neuroddx.core.geometry import Array
 from neuroddx.features.cohort import Cohort
-from neuroddx.features.protected_regression import Estimator
+from neuroddx.features.protected_regression import ProtectedRegression
 
-FEWEST_SCANS = 3  # with fewer, a scanner's term would only erase those people
+# These were chosen by hand.
+FEWEST_SCANS = 3  # on a scanner, for it to be corrected; with fewer, its term would only erase those people
+FEWEST_SPARE_ROWS = 3  # a column is corrected if it is known in this many more rows than there are protected terms
+
+# These bring the continuous terms near the scale of the indicator columns.
+HEAD_SIZE_SCALE = 10  # a head 10 % larger than the mean has a term of one
+AGE_UNIT_YEARS = 10
+
+VOLUME_BLOCKS = ("volumes", "lampe")  # the features that grow with the head
 
 
 @dataclass(frozen=True)
 class Nuisance:
-    """Correction is towards the average training scan, which leaves an unseen scanner as it is."""
+    """The nuisance terms of a training set. Correction is towards its average scan."""
 
-    scanners: Array
-    shares: Array
-    head_ml: float
+    scanners: Array  # the names of those that are corrected
+    shares: Array  # each one's share of their training scans
+    head_ml: float  # the mean head size
 
     def design(self, cohort: Cohort, head_size: bool) -> Array:
-        member = cohort.scanner[:, None] == self.scanners
-        columns = (member - self.shares) * member.any(axis=1, keepdims=True)
-        size = np.nan_to_num(cohort.head_ml / self.head_ml - 1) * head_size
-        return np.column_stack([columns, 10 * size])
+        """A centred indicator column for each scanner, then relative head size. Shaped (rows, scanners + 1).
 
-
-def nuisance_of(train: Cohort, scanner: bool) -> Nuisance:
-    names, counts = np.unique(train.scanner[train.scanner != ""], return_counts=True)
-    kept = (counts >= FEWEST_SCANS) & scanner
-    known = train.head_ml[np.isfinite(train.head_ml)]
-    return Nuisance(
-        names[kept], counts[kept] / max(int(counts[kept].sum()), 1), float(known.mean()) if known.size else 1.0
-    )
-
-
-def protected_design(cohort: Cohort) -> Array:
-    covariates = [np.nan_to_num(x - np.nanmean(x)) for x in (cohort.age / 10, cohort.sex) if np.isfinite(x).any()]
-    return np.column_stack([cohort.labels[:, None] == np.unique(cohort.labels), *covariates]).astype(float)
-
-
-def coefficients(values: Array, design: Array, protected: Array, person: Array) -> Array:
-    """Nuisance coefficients for each column, from the rows where it is known."""
-    result = np.zeros((design.shape[1], values.shape[1]))
-    patterns: dict[bytes, list[int]] = {}
-    for column, known in enumerate(np.isfinite(values).T):
-        patterns.setdefault(known.tobytes(), []).append(column)
-    for pattern, columns in patterns.items():
-        rows = np.flatnonzero(np.frombuffer(pattern, bool))
-        if len(rows) > protected.shape[1] + 2 and design.any():
-            estimator = Estimator(design[rows], protected[rows], person[rows], rows, len(values))
-            result[:, columns] = estimator.for_columns(np.nan_to_num(values[:, columns]))
-    return result
-
-
-def correct_gram(gram: Array, design: Array, effect: Array) -> Array:
-    """The Gram matrix of `vectors - design @ effect @ vectors`, as a low-rank update."""
-    design, effect = design.astype(gram.dtype), effect.astype(gram.dtype)
-    across = effect @ gram
-    half = across - 0.5 * (across @ effect.T) @ design.T
-    return gram - np.hstack([design, half.T]) @ np.vstack([half, design.T])
+        Zeros leave a scan as it is. They stand for any other scanner, for an unknown head size, and for every head
+        size unless `head_size` is set.
+        """
+        on_scanner = cohort.scanner[:, None] == self.scanners
+        scanner_terms = (on_scanner - self.shares) * on_scanner.any(axis=1, keepdims=True)
+        head_term = HEAD_SIZE_SCALE * np.nan_to_num(cohort.head_ml / self.head_ml - 1)
+        if not head_size:
+            head_term *= 0
+        return np.column_stack([scanner_terms, head_term])
 
 
 @dataclass(frozen=True)
@@ -70,29 +50,89 @@ class Adjustment:
     """A fitted correction of a cohort's table."""
 
     nuisance: Nuisance
-    coefficients: Array
-    proportional: Array  # columns scaled to the mean head instead
+    coefficients: Array  # shaped (nuisance terms, features); zero for a feature that is not regressed
+    proportional: Array  # a mask of the features that are scaled to the mean head size instead
 
     def apply(self, cohort: Cohort) -> Array:
-        return (
-            _per_head(cohort, self.nuisance, self.proportional) - self.nuisance.design(cohort, True) @ self.coefficients
-        )
+        """The corrected values, shaped (rows, features), in their own units."""
+        values = _scale_to_mean_head(cohort, self.nuisance, self.proportional)
+        return values - self.nuisance.design(cohort, head_size=True) @ self.coefficients
 
 
-def _per_head(cohort: Cohort, nuisance: Nuisance, columns: Array) -> Array:
-    ratio = np.nan_to_num(cohort.head_ml / nuisance.head_ml, nan=1.0)
-    return cohort.values / np.where(columns, ratio[:, None], 1)
+def fit_nuisance(train: Cohort, correct_scanners: bool) -> Nuisance:
+    """The training set's mean head size and, if they are to be corrected, its scanners with enough scans."""
+    names, counts = np.unique(train.scanner[train.scanner != ""], return_counts=True)
+    corrected = counts >= FEWEST_SCANS
+    if not correct_scanners:
+        corrected[:] = False
+    shares = counts[corrected] / max(int(counts[corrected].sum()), 1)
+    known_heads_ml = train.head_ml[np.isfinite(train.head_ml)]
+    mean_head_ml = float(known_heads_ml.mean()) if known_heads_ml.size else 1.0
+    return Nuisance(names[corrected], shares, mean_head_ml)
 
 
 def fit_adjustment(train: Cohort, nuisance: Nuisance, volumes: str) -> Adjustment:
-    """`volumes` is `adjusted` (regression), `proportional` (to head size) or `raw`."""
-    groups = np.array([feature.group for feature in train.features], str)
-    sized = np.isin(groups, ["volumes", "lampe"])
-    proportional = sized & (volumes == "proportional")
-    values, protected = _per_head(train, nuisance, proportional), protected_design(train)
-    result = np.zeros((len(nuisance.scanners) + 1, len(groups)))
-    for columns, head_size in ((sized & (volumes == "adjusted"), True), (groups == "table", False)):
-        result[:, columns] = coefficients(
-            values[:, columns], nuisance.design(train, head_size), protected, train.person
-        )
-    return Adjustment(nuisance, result, proportional)
+    """Fit the correction of volumes, and of a user's table columns, which are regressed on scanner alone.
+
+    `volumes` is `adjusted` (regressed on scanner and head size), `proportional` (scaled to head size) or `raw`.
+    """
+    blocks = np.array([feature.group for feature in train.features], str)
+    is_volume = np.isin(blocks, VOLUME_BLOCKS)
+    proportional = is_volume if volumes == "proportional" else np.zeros_like(is_volume)
+    values = _scale_to_mean_head(train, nuisance, proportional)
+    protected = protected_design(train)
+
+    coefficients = np.zeros((len(nuisance.scanners) + 1, len(blocks)))
+    if volumes == "adjusted":
+        design = nuisance.design(train, head_size=True)
+        coefficients[:, is_volume] = _fit_columns(values[:, is_volume], design, protected, train.person)
+    is_table = blocks == "table"
+    design = nuisance.design(train, head_size=False)
+    coefficients[:, is_table] = _fit_columns(values[:, is_table], design, protected, train.person)
+    return Adjustment(nuisance, coefficients, proportional)
+
+
+def protected_design(cohort: Cohort) -> Array:
+    """An indicator column for each class, then centred age and sex if anyone has them. Shaped (rows, terms)."""
+    columns = [cohort.labels[:, None] == np.unique(cohort.labels)]
+    for covariate in (cohort.age / AGE_UNIT_YEARS, cohort.sex):
+        if np.isfinite(covariate).any():
+            columns.append(np.nan_to_num(covariate - np.nanmean(covariate)))
+    return np.column_stack(columns).astype(float)
+
+
+def correct_gram(gram: Array, design: Array, operator: Array) -> Array:
+    """The Gram matrix of `vectors - design @ operator @ vectors`, from that of `vectors`, as a low-rank update.
+
+    `design` is shaped (rows, terms), and `operator`, which turns the vectors into coefficients, (terms, rows).
+    """
+    design = design.astype(gram.dtype)
+    operator = operator.astype(gram.dtype)
+    # With D the design and A the operator, the result is G - DH - (DH)', where H = AG - AGA'D' / 2.
+    projected = operator @ gram
+    half_update = projected - 0.5 * (projected @ operator.T) @ design.T
+    return gram - np.hstack([design, half_update.T]) @ np.vstack([half_update, design.T])
+
+
+def _fit_columns(values: Array, design: Array, protected: Array, person: Array) -> Array:
+    """Nuisance coefficients shaped (terms, columns), each column's from the rows where it is known."""
+    coefficients = np.zeros((design.shape[1], values.shape[1]))
+    if not design.any():
+        return coefficients
+    # Columns that are known in the same rows share one regression.
+    known = np.isfinite(values)
+    columns_by_pattern = defaultdict(list)
+    for column, pattern in enumerate(known.T):
+        columns_by_pattern[pattern.tobytes()].append(column)
+    for columns in columns_by_pattern.values():
+        rows = np.flatnonzero(known[:, columns[0]])
+        if len(rows) >= protected.shape[1] + FEWEST_SPARE_ROWS:
+            regression = ProtectedRegression(design[rows], protected[rows], person[rows], rows, len(values))
+            coefficients[:, columns] = regression.coefficients(np.nan_to_num(values[:, columns]))
+    return coefficients
+
+
+def _scale_to_mean_head(cohort: Cohort, nuisance: Nuisance, scaled: Array) -> Array:
+    """The cohort's values, with the columns in the mask `scaled` divided by relative head size where it is known."""
+    relative_size = np.nan_to_num(cohort.head_ml / nuisance.head_ml, nan=1.0)
+    return cohort.values / np.where(scaled, relative_size[:, None], 1)
