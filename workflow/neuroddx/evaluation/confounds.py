@@ -11,46 +11,57 @@ from neuroddx.features.cohort import Cohort
 from neuroddx.features.scaling import fit_scaler
 
 
-def confounds(cohort: Cohort) -> dict[str, Array]:
-    """Those that vary in this cohort, each as columns, and all of them together."""
-    missing = {column.tobytes(): column for column in np.isnan(cohort.values).T}
-    each = {
+def confound_probabilities(cohort: Cohort, fold: Fold) -> dict[str, Array]:
+    """For each confound, the probabilities, shaped (test rows, classes), of a logistic regression on it alone."""
+    labels = cohort.labels[fold.train]
+    probabilities = {}
+    for name, values in _confound_columns(cohort).items():
+        x = fit_scaler(values[fold.train], class_weights(labels)).apply(values)
+        model = LinearClassifier().fit(x[fold.train], labels)
+        probabilities[name] = class_probabilities(model, x[fold.test], len(cohort.classes))
+    return probabilities
+
+
+def _confound_columns(cohort: Cohort) -> dict[str, Array]:
+    """Each confound that varies in this cohort, shaped (rows, columns), and all of them `together`."""
+    missing_patterns = {pattern.tobytes(): pattern for pattern in np.isnan(cohort.values).T}
+    candidates = {
         "age": cohort.age[:, None],
         "sex": cohort.sex[:, None],
         "scanner": cohort.scanner[:, None] == np.unique(cohort.scanner),
-        "missing_values": np.array(list(missing.values())).T,
+        "missing_values": np.array(list(missing_patterns.values())).T,
     }
-    varied = {name: x.astype(float) for name, x in each.items() if np.ptp(np.nan_to_num(x.astype(float)), axis=0).any()}
-    return varied | ({"together": np.hstack(list(varied.values()))} if len(varied) > 1 else {})
-
-
-def confound_predictions(cohort: Cohort, fold: Fold) -> dict[str, Array]:
-    labels, result = cohort.labels[fold.train], {}
-    for name, values in confounds(cohort).items():
-        x = fit_scaler(values[fold.train], class_weights(labels)).apply(values)
-        result[name] = class_probabilities(
-            LinearClassifier().fit(x[fold.train], labels), x[fold.test], len(cohort.classes)
-        )
-    return result
+    confounds = {}
+    for name, columns in candidates.items():
+        values = columns.astype(float)
+        if np.ptp(np.nan_to_num(values), axis=0).any():
+            confounds[name] = values
+    if len(confounds) > 1:
+        confounds["together"] = np.hstack(list(confounds.values()))
+    return confounds
 
 
 def uncorrectable_scanners(cohort: Cohort, fewest: int) -> list[str]:
-    """Sentences on each scanner whose effect cannot be told well from disease."""
-    labelled, notes = cohort.labels >= 0, []
-    names = np.unique(cohort.scanner[labelled & (cohort.scanner != "")])
-    for name in names if len(names) > 1 else ():
-        on = labelled & (cohort.scanner == name)
-        seen = np.unique(cohort.labels[on])
-        if on.sum() < fewest:
+    """A sentence on each scanner that has under `fewest` scans, or whose effect cannot be told well from disease."""
+    labelled = cohort.labels >= 0
+    scanners = np.unique(cohort.scanner[labelled & (cohort.scanner != "")])
+    if len(scanners) < 2:
+        return []
+    notes = []
+    for name in scanners:
+        on_scanner = labelled & (cohort.scanner == name)
+        own_classes = np.unique(cohort.labels[on_scanner])
+        labels_elsewhere = cohort.labels[labelled & ~on_scanner]
+        if on_scanner.sum() < fewest:
             notes.append(f"Scanner {name} has fewer than {fewest} scans, so it is not corrected.")
-        elif not np.isin(cohort.labels[labelled & ~on], seen).any():
+        elif not np.isin(labels_elsewhere, own_classes).any():
             notes.append(
                 f"Scanner {name} shares no class with another, so its effect "
                 "cannot be corrected and may pass for disease."
             )
-        elif len(seen) == 1:
+        elif len(own_classes) == 1:
             notes.append(
-                f"Scanner {name} has only {cohort.classes[seen[0]]}; a real difference in those people "
+                f"Scanner {name} has only {cohort.classes[own_classes[0]]}; a real difference in those people "
                 "cannot be told from its effect."
             )
     return notes

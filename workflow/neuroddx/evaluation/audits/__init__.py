@@ -1,0 +1,1 @@
+"""Checks of what a classifier relies on: confounds, and the features that LIME finds."""

@@ -1,0 +1,1 @@
+"""The tables of results. Each function makes the table of its own name."""
