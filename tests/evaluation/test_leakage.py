@@ -60,16 +60,24 @@ def test_shuffled_labels_score_chance(hard):
 
 
 def test_a_real_disease_survives_a_tied_scanner():
-    simulated = vector_cohort(COUNTS, (30, 0), effect=2)
-    rng = np.random.default_rng(0)
-    tied = np.where(rng.random(180) < 0.7, simulated.cohort.labels, rng.integers(3, size=180)).astype(str)
-    study = support.study_of(simulated, replace(simulated.cohort, scanner=tied), classifiers=["svm"], folds=3)
-    untouched = replace(study, settings=study.settings.model_copy(update={"scanner_regression": "none"}))
-    assert (
-        balanced_accuracies(study, simulated.gram).mean()
-        > balanced_accuracies(untouched, simulated.gram).mean() - 0.12
-        > 0.6
-    )
+    """A scanner with no effect gives away 80 % of the diagnoses, and correcting for it must cost little.
+
+    It costs something, because the disease effect is shrunk before it is protected. Full protection would cost
+    nothing here, but scores 0.74 on the shuffled labels above. The cost varies between cohorts with an SD of 0.04,
+    so the limit is on the mean of eight, which is 0.055.
+    """
+    corrected = []
+    uncorrected = []
+    for seed in range(8):
+        simulated = vector_cohort(COUNTS, (30, 0), effect=2, seed=seed)
+        rng = np.random.default_rng(seed)
+        tied = np.where(rng.random(180) < 0.7, simulated.cohort.labels, rng.integers(3, size=180)).astype(str)
+        cohort = replace(simulated.cohort, scanner=tied)
+        for scores, regression in ((corrected, "scanner"), (uncorrected, "none")):
+            study = support.study_of(simulated, cohort, classifiers=["svm"], folds=3, scanner_regression=regression)
+            scores.append(balanced_accuracies(study, simulated.gram).mean())
+    assert np.mean(uncorrected) - np.mean(corrected) < 0.06
+    assert np.mean(corrected) > 0.69
 
 
 def test_test_labels_change_no_prediction():
