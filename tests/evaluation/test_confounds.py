@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import support
-from neuroddx.evaluation.confounds import uncorrectable_scanners
+from neuroddx.evaluation.audits.confounds import uncorrectable_scanners
 from neuroddx.simulation.vectors import vector_cohort
 
 

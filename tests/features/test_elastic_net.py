@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import ElasticNet
 
-from neuroddx.features.grading import elastic_net
+from neuroddx.features.elastic_net import elastic_net
 
 
 @pytest.mark.parametrize(("share", "l2"), [(0.2, 0.3), (0.01, 0.05)])

@@ -11,9 +11,9 @@ from neuroddx.core.geometry import Array
 from neuroddx.estimators.base import ProbabilisticClassifier, class_probabilities
 from neuroddx.estimators.dnn import DNNClassifier
 from neuroddx.estimators.ensemble import EnsembleClassifier, InnerFold
+from neuroddx.evaluation.audits.confounds import confound_probabilities
 from neuroddx.evaluation.audits.lime import LimeTotals, explain_fold
 from neuroddx.evaluation.classifiers import build_classifier
-from neuroddx.evaluation.confounds import confound_probabilities
 from neuroddx.evaluation.experiments import MODEL, Experiment, is_cross_validation
 from neuroddx.evaluation.fold_features import FoldFeatures, ScaledFold, Selections, scale_fold
 from neuroddx.evaluation.search import SEARCH_SPACES, Hyperparameters, search_hyperparameters
@@ -56,7 +56,7 @@ def evaluate(study: Study, split: str, prepared: list[FoldFeatures], selections:
             columns = selections[experiment.features]
         else:
             columns = [columns_of(study.features, experiment.features)] * len(folds)
-        model, tuned = fit(study, experiment, folds, columns)
+        model, tuned = fit_classifier(study, experiment, folds, columns)
         test_x = outer.test[:, columns[0]]
         probabilities = class_probabilities(model, test_x, classes)
         result.probabilities[experiment] = probabilities
@@ -78,7 +78,9 @@ def evaluate(study: Study, split: str, prepared: list[FoldFeatures], selections:
     return result
 
 
-def fit(study: Study, experiment: Experiment, folds: list[ScaledFold], columns: list[Array]) -> FittedClassifier:
+def fit_classifier(
+    study: Study, experiment: Experiment, folds: list[ScaledFold], columns: list[Array]
+) -> FittedClassifier:
     """Train an experiment's classifier on the outer fold, using the inner ones for calibration or search.
 
     `folds` has the outer fold first, and `columns` has the features to use in each fold.

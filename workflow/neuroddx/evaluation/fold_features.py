@@ -17,7 +17,7 @@ from neuroddx.estimators.algorithms.sparse_regression import select
 from neuroddx.evaluation.experiments import FULL
 from neuroddx.evaluation.study import Study
 from neuroddx.features.cohort import Grams, columns_of
-from neuroddx.features.grading import grading_weigher, shares
+from neuroddx.features.grading import class_gradings, grading_weigher
 from neuroddx.features.scaling import Scaler, fit_scaler
 from neuroddx.features.scanner_regression import Adjustment, fit_adjustment, fit_nuisance
 
@@ -75,7 +75,7 @@ def grade(study: Study, grams: Grams, prepared: Sequence[FoldFeatures]) -> list[
         by_fold = []
         for weights_for, features in zip(weighers, prepared, strict=True):
             labels = cohort.labels[features.fold.train]
-            by_fold.append(shares(weights_for(gram), labels, cohort.classes, modality, grader))
+            by_fold.append(class_gradings(weights_for(gram), labels, cohort.classes, modality, grader))
         return by_fold
 
     by_region = thread_map(grade_region, range(len(study.regions)))

@@ -8,12 +8,12 @@ import pandas as pd
 from neuroddx.core.folds import Fold
 from neuroddx.core.geometry import Array
 from neuroddx.evaluation.cross_validation import CrossValidation
-from neuroddx.evaluation.demographics import demographic_tests, demographics, people
 from neuroddx.evaluation.evaluate import SplitResult, evaluate
 from neuroddx.evaluation.experiments import Experiment
 from neuroddx.evaluation.fold_features import grade, regress_scanner, select_features
 from neuroddx.evaluation.study import Study
 from neuroddx.evaluation.tables import importance, probabilities, robustness, scores, training
+from neuroddx.evaluation.tables.demographics import demographic_tests, demographics, people
 from neuroddx.features.cohort import Grams
 
 

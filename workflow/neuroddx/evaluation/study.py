@@ -18,7 +18,7 @@ from neuroddx.evaluation.experiments import (
     split_names,
 )
 from neuroddx.features.cohort import Cohort, Feature, GradedRegion, columns_of
-from neuroddx.features.grader import Grader, grading_features
+from neuroddx.features.grading import Grader, grading_features
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The tables of results. Each function makes the table of its own name."""
+"""The tables of results, most of them made by a function of the table's name."""
