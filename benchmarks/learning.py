@@ -28,13 +28,13 @@ from neuroddx.evaluation.experiments import FULL, MODEL, SHAREABLE, expected_cor
 from neuroddx.evaluation.fold_features import grade, regress_scanner, scale_fold
 from neuroddx.evaluation.results import results_of, run_split
 from neuroddx.evaluation.study import Study
-from neuroddx.features.grading import elastic_net
+from neuroddx.features.elastic_net import elastic_net
 from neuroddx.features.gram import inner_products
 from neuroddx.io.tables import read_table
 from neuroddx.model import plausible_sets as conformal
 from neuroddx.model.model import train
 from neuroddx.model.predict import read
-from neuroddx.pipeline.table_study import Columns, table_study
+from neuroddx.pipeline.direct.table_study import Columns, table_study
 from neuroddx.simulation.vectors import TONG_COUNTS, vector_cohort
 
 LAMPE_COUNTS = {

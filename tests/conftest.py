@@ -9,7 +9,9 @@ from neuroddx.core.parallel import limit_threads
 os.environ.setdefault("NEURODDX_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
 if "NEURODDX_MIRROR" in os.environ:
     os.environ["NEURODDX_MIRROR"] = str(Path(os.environ["NEURODDX_MIRROR"]).resolve())
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parent / "strict"), os.getenv("PYTHONPATH")]))
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(__file__).parent / "strict"), os.getenv("PYTHONPATH")])
+)
 limit_threads(1)
 settle_cache()
 

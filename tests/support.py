@@ -116,8 +116,8 @@ class Project:
         return {name: (self.out / name).read_bytes() for name in TABLES}
 
 
-def settings(protocol="quick", **evaluation):
-    return resolve([{"protocol": protocol, "evaluation": evaluation}], Path())
+def settings(protocol="quick", label="diagnosis", **evaluation):
+    return resolve([{"protocol": protocol, "label": label, "evaluation": evaluation}], Path())
 
 
 def study_of(simulated, cohort=None, protocol="quick", **evaluation):

@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 import support
-from neuroddx.config.load import schema
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
 
@@ -47,10 +46,12 @@ def test_the_python_examples(folder, capsys):
 def test_every_setting_is_listed():
     def keys(rule, prefix=""):
         for key, part in rule["properties"].items():
+            part = part.get("anyOf", [part])[0]
             yield from keys(part, f"{prefix}{key}.") if "properties" in part else [prefix + key]
 
+    schema = yaml.safe_load((support.ROOT / "workflow/schemas/config.schema.yaml").read_text())
     section = (support.ROOT / "docs/configuration.md").read_text().partition("## Settings")[2]
-    assert re.findall(r"^\| `([a-z][\w.]*)`", section, re.MULTILINE) == list(keys(schema("config")))
+    assert re.findall(r"^\| `([a-z][\w.]*)`", section, re.MULTILINE) == list(keys(schema))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from neuroddx.config.load import from_values, resolve
+from neuroddx.config.load import layer_from_values, resolve
 from neuroddx.errors import InputError
 from neuroddx.pipeline.plan import make_plan
 
@@ -10,7 +10,7 @@ ROWS = [f"p{k},{k}.nii,{'AD' if k % 2 else 'SMC'}" for k in range(10)]
 
 
 def plan_of(folder, **values):
-    return make_plan(resolve([from_values({"atlas": {"library": "builtin"}} | values, folder)], folder))
+    return make_plan(resolve([layer_from_values({"atlas": {"library": "builtin"}} | values, folder)], folder))
 
 
 def plan(tmp_path, rows=ROWS, header="participant_id,t1,diagnosis"):
@@ -21,7 +21,7 @@ def plan(tmp_path, rows=ROWS, header="participant_id,t1,diagnosis"):
 def test_headings_and_values_are_read_as_typed(tmp_path):
     rows = ["a;a.nii;ad;F;1.0T;<200", "b;b.nii;AD ;female;1,0;n/a", "c;c.nii;AD;M;1;", "d;d.nii;x;;3;7", "e;e.nii;x;;;"]
     found = plan(tmp_path, rows, "Participant ID; T1 ;DIAGNOSIS;Sex;Field strength;Abeta42").rows[:3]
-    assert [(row["label"], row["sex"], row["field_strength"], row.get("abeta42")) for row in found] == [
+    assert [(row.label, row.sex, row.field_strength, row.abeta42) for row in found] == [
         ("AD", 1, 1, 200),
         ("AD", 1, 1, None),
         ("AD", 0, 1, None),
@@ -31,8 +31,8 @@ def test_headings_and_values_are_read_as_typed(tmp_path):
 def test_ids_stay_text_and_apart_and_give_safe_folders(tmp_path):
     ids = ["0506", "506", "NA", "1e3", "sub-7", "../x", "$(y)", "{z}", "<b>", "李"]
     rows = plan(tmp_path, [name + row[2:] for name, row in zip(ids, ROWS, strict=True)]).rows
-    assert [row["participant_id"] for row in rows] == ids
-    assert len({row["key"] for row in rows}) == 10 and all(row["key"][4:].isalnum() for row in rows)
+    assert [row.participant_id for row in rows] == ids
+    assert len({row.key for row in rows}) == 10 and all(row.key[4:].isalnum() for row in rows)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_clashes_name_their_rows(tmp_path, extra, message):
 
 def test_a_small_class_lowers_the_folds_and_says_so(tmp_path):
     found = plan(tmp_path, ROWS[:7])
-    assert found.config["evaluation"]["folds"] == 3 and "class AD has only 3" in found.remarks[0]
+    assert found.settings.evaluation.folds == 3 and "class AD has only 3" in found.remarks[0]
 
 
 def test_one_class_is_an_error(tmp_path):
@@ -73,9 +73,9 @@ def bids(tmp_path):
 
 def test_bids_gives_a_row_a_session_and_takes_no_outputs(bids):
     rows = plan_of(bids, bids=".", output="derivatives/neuroddx").rows
-    assert [row["key"] for row in rows] == [f"sub-{k}_ses-{s}" for k in range(4) for s in "ab"]
-    assert "".join(row["label"] for row in rows) == "AAAABBBB"
-    assert rows[0]["field_strength"] == 3 and "flair" in rows[0] and "flair" not in rows[1]
+    assert [row.key for row in rows] == [f"sub-{k}_ses-{s}" for k in range(4) for s in "ab"]
+    assert "".join(row.label for row in rows) == "AAAABBBB"
+    assert rows[0].field_strength == 3 and rows[0].flair and not rows[1].flair
 
 
 def test_bids_metadata_is_inherited_from_the_nearest_sidecar(bids):
@@ -83,12 +83,12 @@ def test_bids_metadata_is_inherited_from_the_nearest_sidecar(bids):
         (bids / f"{name}.json").write_text(json.dumps({"MagneticFieldStrength": tesla}))
     (bids / "sub-0/ses-b/anat/sub-0_ses-b_T1w.json").write_text("{}")
     rows = plan_of(bids, bids=".", output="derivatives/neuroddx").rows
-    assert [row["field_strength"] for row in rows[:4]] == [3, 1.5, 1.5, 1]
+    assert [row.field_strength for row in rows[:4]] == [3, 1.5, 1.5, 1]
 
 
 def test_a_capped_bids_age_counts_as_its_limit(bids):
     (bids / "participants.tsv").write_text("participant_id\tdiagnosis\tage\n0\tA\t89+\n1\tA\t70\n2\tB\t\n3\tB\t60\n")
-    assert plan_of(bids, bids=".", output="derivatives/neuroddx").rows[0]["age"] == 89
+    assert plan_of(bids, bids=".", output="derivatives/neuroddx").rows[0].age == 89
 
 
 def test_an_ambiguous_bids_run_is_named(bids):

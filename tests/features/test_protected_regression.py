@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from neuroddx.features.protected_regression import NOISE_INFLATION, ProtectedRegression
+from neuroddx.features.grading import NOISE_INFLATION
+from neuroddx.features.protected_regression import ProtectedRegression
 from neuroddx.features.scanner_regression import correct_gram
 
 
@@ -22,5 +23,7 @@ def test_scanner_regression_on_gram_matrices_equals_the_voxelwise_one(disease):
     without_disease = vectors[train] - shrinkage * terms[:, 2:] * fitted[2]
     corrected = vectors - design * np.linalg.lstsq(terms[:, :2], without_disease, rcond=None)[0][0]
     gram = vectors @ vectors.T
-    operator = ProtectedRegression(design[train], terms[:, 1:], train, train, 40).operator_for_gram(gram)
+    operator = ProtectedRegression(design[train], terms[:, 1:], train, train, 40).operator_for_gram(
+        gram, NOISE_INFLATION
+    )
     assert np.allclose(correct_gram(gram, design, operator), corrected @ corrected.T, atol=1e-4)

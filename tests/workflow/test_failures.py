@@ -10,7 +10,7 @@ import pytest
 
 import support
 from neuroddx.io.files import read_json, write_json
-from neuroddx.pipeline.output import claim, release
+from neuroddx.pipeline.output_folder import claim_folder
 from support import tsv
 
 
@@ -45,11 +45,9 @@ def test_a_passing_fault_is_tried_again_on_the_next_run(project):
 
 
 def test_two_runs_cannot_share_a_folder(project):
-    claim(project.out, "run")
-    try:
+    project.edit(0, age="50")
+    with claim_folder(project.out, "run"):
         assert "another run is using" in project.run(ok=False)
-    finally:
-        release(project.out)
 
 
 def test_someone_elses_folder_is_not_overwritten(unrun):

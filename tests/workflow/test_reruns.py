@@ -10,9 +10,9 @@ import pytest
 import support
 from neuroddx.core.bundle import ROOT
 from neuroddx.io.images import write_image
-from neuroddx.pipeline.layout import SCAN_STEPS
+from neuroddx.pipeline.steps import SCAN_STEPS
 
-STEPS = list(SCAN_STEPS)
+STEPS = [step.name for step in SCAN_STEPS]
 
 
 def imaging(planned):

@@ -43,13 +43,13 @@ properties:
       probability_floor:
         type: number
         description: Added to each member's probabilities before their logarithm.
-      shrinkage_caution:
+      noise_inflation:
         type: number
         description: Scales the noise when protected effects on voxels are shrunk.
     required:
     - standard_score_limit
     - probability_floor
-    - shrinkage_caution
+    - noise_inflation
   scanner_regression:
     type: object
     properties:
@@ -63,7 +63,7 @@ properties:
         type: number
       coefficients:
         type: string
-        description: (scanners + 1, measurements); the last row is for head size.
+        description: (scanners + 1, measurements); the last row is for 10 x (head / mean head - 1).
       proportional:
         type: string
         description: '(measurements): whether each is scaled to the mean head instead.'
@@ -341,7 +341,7 @@ properties:
       - residual_sd
       - inverse_design_gram
       - controls
-      description: Of each log measurement on age, sex and log head size, in the controls.
+      description: Of log(measurement + 0.05) on age, sex and log head size, in the controls.
     - type: 'null'
 required:
 - classes

@@ -87,7 +87,11 @@ class AtlasChoice:
     @property
     def packs(self) -> list[str]:
         """Those that must be downloaded."""
-        needed = {DEFAULT_LIBRARY: self.library == DEFAULT_LIBRARY, "eve": self.white_matter == "eve", "lpba40": self.lampe}
+        needed = {
+            DEFAULT_LIBRARY: self.library == DEFAULT_LIBRARY,
+            "eve": self.white_matter == "eve",
+            "lpba40": self.lampe,
+        }
         return [pack for pack, is_needed in needed.items() if is_needed]
 
 

@@ -73,6 +73,8 @@ class EnsembleClassifier(Classifier):
         The weight of each part's log probability.
     offset_ : ndarray of shape (n_classes,)
         What is added to each class's score, including its log prior.
+    floor_ : float
+        What is added to each part's probabilities before their logarithm.
     classes_ : ndarray of shape (n_classes,)
         The class labels, sorted.
     n_features_in_ : int
@@ -133,15 +135,17 @@ class EnsembleClassifier(Classifier):
         self
         """
         x, labels = self._check_training_data(X, y)
+        priors = self._class_priors(labels)
         if trials is None:
             trials = self._inner_folds(x, labels)
+        self.floor_ = FLOOR
         self.parts_, self.selected_ = self._fit_parts(x, labels)
         if trials:
             self.weights_, offset = self._fit_pool(trials)
         else:
             self.weights_ = np.full(len(self.parts_), 1 / len(self.parts_))
             offset = np.zeros(len(self.classes_))
-        self.offset_ = offset + np.log(self._class_priors(labels))
+        self.offset_ = offset + np.log(priors)
         return self
 
     def _inner_folds(self, x: Array, labels: Array) -> list[InnerFold]:
@@ -163,7 +167,7 @@ class EnsembleClassifier(Classifier):
         log_probabilities = []
         for fold in folds:
             parts, selected = self._fit_parts(fold.x, self.classes_.searchsorted(fold.labels))
-            log_probabilities.append(_log_probabilities(parts, selected, fold.held_x, len(self.classes_)))
+            log_probabilities.append(_log_probabilities(parts, selected, fold.held_x, len(self.classes_), self.floor_))
         held_labels = np.concatenate([fold.held_labels for fold in folds])
         return fit_pool(np.concatenate(log_probabilities), self.classes_.searchsorted(held_labels))
 
@@ -171,11 +175,13 @@ class EnsembleClassifier(Classifier):
         """Numbers in proportion to the priors; they need not sum to one."""
         if isinstance(self.priors, str):
             by_name = {"equal": np.ones(len(self.classes_)), "observed": np.bincount(labels)}
+            if self.priors not in by_name:
+                raise ValueError(f"priors must be equal, observed or a number for each class, not {self.priors!r}")
             return by_name[self.priors]
         return np.asarray(self.priors)
 
     def _probabilities(self, x: Array) -> Array:
-        log_probabilities = _log_probabilities(self.parts_, self.selected_, x, len(self.classes_))
+        log_probabilities = _log_probabilities(self.parts_, self.selected_, x, len(self.classes_), self.floor_)
         return softmax((log_probabilities * self.weights_).sum(axis=-1) + self.offset_)
 
 
@@ -185,8 +191,8 @@ def _input_of(part_name: str, x: Array, selected: Array) -> Array:
     return x
 
 
-def _log_probabilities(parts: Parts, selected: Array, x: Array, classes: int) -> Array:
-    """Shaped (rows, classes, parts), and centred over the classes. A class that a part never saw gets `FLOOR`."""
+def _log_probabilities(parts: Parts, selected: Array, x: Array, classes: int, floor: float) -> Array:
+    """Shaped (rows, classes, parts), and centred over the classes. A class that a part never saw gets `floor`."""
     probabilities = [class_probabilities(part, _input_of(name, x, selected), classes) for name, part in parts.items()]
-    logs = np.log(np.stack(probabilities, axis=-1) + FLOOR)
+    logs = np.log(np.stack(probabilities, axis=-1) + floor)
     return logs - logs.mean(axis=1, keepdims=True)

@@ -19,6 +19,9 @@ lazy from neuroddx.features.scanner_regression import Nuisance, correct_gram, pr
 
 FEWEST_TRAINING_SCANS = 3  # that have a region, for it to be graded; chosen by hand
 MIN_REMAINING_SHARE = 1e-6  # of a vector's squared length; if correction leaves less, the rest is rounding error
+# A factor on the noise when protected effects on voxels are shrunk. At 1.0, the chance effects that remain add up: over
+# 268 simulated regions, shuffled labels that follow the scanner then score 0.41 for a chance of 0.33. At 1.3, 0.35.
+NOISE_INFLATION = 1.3
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Grader:
     l1_share: float  # the l1 penalty as a share of the best single correlation, so that some weight is always left
     l2: float
     vascular: str | None  # the class that is graded on FLAIR, if there is one
+    noise_inflation: float = NOISE_INFLATION
 
 
 def graded_classes(classes: Sequence[str], modality: str, vascular: str | None) -> list[int]:
@@ -60,7 +64,7 @@ def grading_weigher(
     The Gram matrix covers the whole cohort. The weights are shaped (rows, train), and each row sums to one, or is NaN
     if its scan lacks the region. No scan is reconstructed from a scan of the same person.
     """
-    correction = _GramCorrection(cohort, train, nuisance)
+    correction = _GramCorrection(cohort, train, nuisance, grader.noise_inflation)
     same_person = cohort.person[rows, None] == cohort.person[train]
 
     def weights_for(gram: Array) -> Array:
@@ -89,7 +93,8 @@ def class_gradings(weights: Array, labels: Array, classes: Sequence[str], modali
 class _GramCorrection:
     """Subtracts the scanner's term and the mean training scan from the vectors behind a Gram matrix."""
 
-    def __init__(self, cohort: Cohort, train: Array, nuisance: Nuisance) -> None:
+    def __init__(self, cohort: Cohort, train: Array, nuisance: Nuisance, noise_inflation: float) -> None:
+        self._noise_inflation = noise_inflation
         self._train = train
         self._person = cohort.person
         # The last column is the intercept, whose coefficient is the mean training scan.
@@ -107,7 +112,7 @@ class _GramCorrection:
             self._regressions[key] = ProtectedRegression(
                 scanner_design, self._protected[present], self._person[rows], rows, len(gram)
             )
-        scanner_operator = self._regressions[key].operator_for_gram(gram)
+        scanner_operator = self._regressions[key].operator_for_gram(gram, self._noise_inflation)
         mean_operator = np.bincount(rows, minlength=len(gram)) / len(rows)
         intercept_operator = mean_operator - scanner_design.mean(axis=0) @ scanner_operator
         return correct_gram(gram, self._design, np.vstack([scanner_operator, intercept_operator]))

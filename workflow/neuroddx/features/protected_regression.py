@@ -15,8 +15,6 @@ from scipy import linalg, sparse
 from neuroddx.core.geometry import Array
 
 # These were chosen by hand.
-# A factor on the noise in James-Stein shrinkage. At one, the chance effects that remain add up over many regions.
-NOISE_INFLATION = 1.3
 # The sum of squares that the protected terms must leave of a nuisance direction, for it to be estimated. One person
 # whose scanner they do not explain gives between a half and one.
 MIN_UNEXPLAINED_SQUARES = 0.25
@@ -66,10 +64,11 @@ class ProtectedRegression:
         shrinkage = _mixture_shrinkage(np.square(effects) / noise_variance)
         return self._unprotected @ values - self._loadings @ (shrinkage * effects)
 
-    def operator_for_gram(self, gram: Array) -> Array:
+    def operator_for_gram(self, gram: Array, noise_inflation: float) -> Array:
         """The matrix, shaped (terms, total_rows), that turns the vectors behind a Gram matrix into coefficients.
 
-        Single voxels cannot be seen here, so each contrast is shrunk by one factor (James and Stein 1961).
+        Single voxels cannot be seen here, so each contrast is shrunk by one factor (James and Stein 1961), with
+        the noise multiplied by `noise_inflation`.
         """
         projections = np.vstack([self._contrasts, self._model_basis])
         squares = ((projections.astype(gram.dtype) @ gram) * projections).sum(axis=1)
@@ -77,7 +76,7 @@ class ProtectedRegression:
         pairs = self._same_person_pairs
         total_squares = gram[pairs.row, pairs.col] @ pairs.data
         noise_squares = max(total_squares - model_squares.sum(), 0) / self._residual_degrees
-        shrinkage = np.maximum(1 - NOISE_INFLATION * noise_squares / np.maximum(effect_squares, 1e-30), 0)
+        shrinkage = np.maximum(1 - noise_inflation * noise_squares / np.maximum(effect_squares, 1e-30), 0)
         return self._unprotected - (self._loadings * shrinkage) @ self._contrasts
 
 

@@ -20,11 +20,12 @@ class Scaler:
 
     mean: Array
     inverse_sd: Array  # zero for a constant or empty column
+    limit: float = LIMIT
 
-    def apply(self, values: Array, limit: float = LIMIT) -> Array:
+    def apply(self, values: Array) -> Array:
         """Standard scores within ±`limit`, as float32 shaped like `values`. A missing value scores zero."""
         scores = np.nan_to_num((values - self.mean) * self.inverse_sd)
-        return scores.clip(-limit, limit).astype(np.float32)
+        return scores.clip(-self.limit, self.limit).astype(np.float32)
 
 
 def fit_scaler(values: Array, weights: Array) -> Scaler:

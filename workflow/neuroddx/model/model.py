@@ -7,7 +7,7 @@ import numpy as np
 from neuroddx.core.geometry import Array
 from neuroddx.estimators.ensemble import EnsembleClassifier
 from neuroddx.features.cohort import Cohort, Feature, GradedRegion
-from neuroddx.features.grader import Grader
+from neuroddx.features.grading import Grader
 from neuroddx.features.norms import Norms
 from neuroddx.features.scaling import Scaler
 from neuroddx.features.scanner_regression import Adjustment
@@ -53,6 +53,6 @@ def outlier_score(features: tuple[Feature, ...], scaler: Scaler, measurements: A
     """For each row of adjusted measurements, the root mean square of its volumes' standard scores."""
     count = measurements.shape[1]
     used = np.array([feature.group in OUTLIER_BLOCKS for feature in features[:count]])
-    scores = Scaler(scaler.mean[:count], scaler.inverse_sd[:count]).apply(measurements, limit=OUTLIER_SCORE_LIMIT)
+    scores = Scaler(scaler.mean[:count], scaler.inverse_sd[:count], OUTLIER_SCORE_LIMIT).apply(measurements)
     known = np.isfinite(measurements[:, used]).sum(axis=1)
     return np.sqrt(np.square(scores[:, used]).sum(axis=1) / np.maximum(known, 1))

@@ -8,7 +8,7 @@ from neuroddx.core.geometry import Array
 from neuroddx.core.parallel import chunks, thread_map
 from neuroddx.estimators.base import class_probabilities
 from neuroddx.features.cohort import Cohort, Grams
-from neuroddx.features.grading import grading_weigher, shares
+from neuroddx.features.grading import class_gradings, grading_weigher
 from neuroddx.model import explanations
 from neuroddx.model.model import Model
 from neuroddx.model.plausible_sets import plausible
@@ -39,7 +39,7 @@ def _grade(model: Model, patients: Cohort, grams: Grams | None) -> tuple[Array, 
     for batch in chunks(len(model.regions), REGIONS_AT_ONCE):
         weights_by_region = thread_map(lambda region: weigh(grams(region)), range(batch.start, batch.stop))
         for region, weights in zip(model.regions[batch], weights_by_region, strict=True):
-            gradings.append(shares(weights, reference.labels, model.classes, region.modality, model.grader))
+            gradings.append(class_gradings(weights, reference.labels, model.classes, region.modality, model.grader))
             total_weight += np.nan_to_num(weights)
     likeness = total_weight / np.maximum(total_weight.sum(axis=1, keepdims=True), 1e-12)
     return np.hstack(gradings), likeness

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from neuroddx.core.geometry import Array
-from neuroddx.evaluation.evaluate import fit
+from neuroddx.estimators.ensemble import EnsembleClassifier
+from neuroddx.evaluation.evaluate import fit_classifier
 from neuroddx.evaluation.experiments import Experiment
 from neuroddx.evaluation.fold_features import FoldFeatures, scale_fold
 from neuroddx.evaluation.results import OutOfFold
@@ -31,7 +32,8 @@ def train(
     """`folds` are the whole cohort and then its inner folds. `tested` is how the experiment did in cross-validation."""
     scaled = [scale_fold(study, fold) for fold in folds]
     columns = columns_of(study.features, experiment.features)
-    ensemble, _ = fit(study, experiment, scaled, [columns] * len(scaled))
+    ensemble = fit_classifier(study, experiment, scaled, [columns] * len(scaled)).model
+    assert isinstance(ensemble, EnsembleClassifier)
     training = study.cohort.take(folds[0].fold.train)
     adjustment = folds[0].adjustment
     scaler = scaled[0].scaler

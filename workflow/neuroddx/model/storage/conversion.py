@@ -12,12 +12,10 @@ from neuroddx.estimators import (
     LinearClassifier,
     RUSBoostClassifier,
 )
-from neuroddx.estimators.ensemble import FLOOR
 from neuroddx.features.cohort import Cohort, Feature, GradedRegion
-from neuroddx.features.grader import Grader
+from neuroddx.features.grading import Grader
 from neuroddx.features.norms import Norms
-from neuroddx.features.protected_regression import CAUTION
-from neuroddx.features.scaling import LIMIT, Scaler
+from neuroddx.features.scaling import Scaler
 from neuroddx.features.scanner_regression import Adjustment, Nuisance
 from neuroddx.model.model import Model
 from neuroddx.model.storage import parameters as stored
@@ -62,13 +60,14 @@ def _store_ensemble(model: Model) -> stored.Ensemble:
     )
 
 
-def _restore_ensemble(parameters: stored.Ensemble) -> EnsembleClassifier:
+def _restore_ensemble(parameters: stored.Ensemble, floor: float) -> EnsembleClassifier:
     ensemble = EnsembleClassifier()
     ensemble.classes_ = parameters.classes
     ensemble.n_features_in_ = len(parameters.inputs)
     ensemble.selected_ = parameters.selected
     ensemble.weights_ = parameters.weights
     ensemble.offset_ = parameters.offsets
+    ensemble.floor_ = floor
     ensemble.parts_ = {}
     for position, member in enumerate(parameters.members):
         estimator, attributes = MEMBERS[member.type]
@@ -155,7 +154,11 @@ def to_parameters(model: Model) -> stored.Parameters:
             )
             for feature in model.features
         ],
-        constants=stored.Constants(standard_score_limit=LIMIT, probability_floor=FLOOR, shrinkage_caution=CAUTION),
+        constants=stored.Constants(
+            standard_score_limit=model.scaler.limit,
+            probability_floor=model.ensemble.floor_,
+            noise_inflation=model.grader.noise_inflation,
+        ),
         scanner_regression=stored.ScannerRegression(
             scanners=nuisance.scanners,
             scanner_shares=nuisance.shares,
@@ -175,7 +178,9 @@ def to_parameters(model: Model) -> stored.Parameters:
 
 def from_parameters(parameters: stored.Parameters) -> Model:
     classes = tuple(parameters.classes)
-    regression, grading = parameters.scanner_regression, parameters.grading
+    constants = parameters.constants
+    regression = parameters.scanner_regression
+    grading = parameters.grading
     nuisance = Nuisance(regression.scanners, regression.scanner_shares, regression.mean_head_ml)
     return Model(
         classes=classes,
@@ -186,13 +191,15 @@ def from_parameters(parameters: stored.Parameters) -> Model:
         ),
         columns=parameters.ensemble.inputs,
         adjustment=Adjustment(nuisance, regression.coefficients, regression.proportional),
-        scaler=Scaler(parameters.standardisation.mean, parameters.standardisation.inverse_sd),
-        ensemble=_restore_ensemble(parameters.ensemble),
+        scaler=Scaler(
+            parameters.standardisation.mean, parameters.standardisation.inverse_sd, constants.standard_score_limit
+        ),
+        ensemble=_restore_ensemble(parameters.ensemble, constants.probability_floor),
         thresholds={withheld: np.array(least) for withheld, least in parameters.plausible_from.items()},
         balanced_accuracy=parameters.balanced_accuracy,
         outlier_limit=parameters.outlier_limit,
         norms=_restore_norms(parameters.centiles),
-        grader=Grader(grading.l1_share, grading.l2, grading.vascular_class),
+        grader=Grader(grading.l1_share, grading.l2, grading.vascular_class, constants.noise_inflation),
         regions=tuple(GradedRegion(region.name, region.modality) for region in grading.regions),
         reference=_restore_reference(grading.reference, classes),
     )

@@ -21,7 +21,7 @@ IMAGING_VERSIONS = {
     "parcellate_wm": 1,
     "measure": 1,
 }
-CONSTANTS = {"standard_score_limit": 6.0, "probability_floor": 0.003, "shrinkage_caution": 1.3}
+CONSTANTS = {"standard_score_limit": 6.0, "probability_floor": 0.003, "noise_inflation": 1.3}
 
 # Each gives, for a field of format 3, the old attribute that held it.
 FEATURE = {"name": "name", "block": "group", "region": "region", "modality": "modality", "graded_class": "graded_class"}

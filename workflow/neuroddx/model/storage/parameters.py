@@ -26,7 +26,7 @@ type StoredArray = Annotated[
 class Constants(Stored, frozen=True):
     standard_score_limit: float = Field(description="Standard scores are clipped to plus and minus this.")
     probability_floor: float = Field(description="Added to each member's probabilities before their logarithm.")
-    shrinkage_caution: float = Field(description="Scales the noise when protected effects on voxels are shrunk.")
+    noise_inflation: float = Field(description="Scales the noise when protected effects on voxels are shrunk.")
 
 
 class FeatureEntry(Stored, frozen=True):
@@ -41,7 +41,9 @@ class ScannerRegression(Stored, frozen=True):
     scanners: StoredArray = Field(description="(scanners): those that are corrected.")
     scanner_shares: StoredArray = Field(description="(scanners): each one's share of the training scans.")
     mean_head_ml: float
-    coefficients: StoredArray = Field(description="(scanners + 1, measurements); the last row is for head size.")
+    coefficients: StoredArray = Field(
+        description="(scanners + 1, measurements); the last row is for 10 x (head / mean head - 1)."
+    )
     proportional: StoredArray = Field(description="(measurements): whether each is scaled to the mean head instead.")
 
 
@@ -104,7 +106,7 @@ class Ensemble(Stored, frozen=True):
 
 
 class CentileRegression(Stored, frozen=True):
-    """Of each log measurement on age, sex and log head size, in the controls."""
+    """Of log(measurement + 0.05) on age, sex and log head size, in the controls."""
 
     covariates_used: StoredArray = Field(description="(3): whether each of those is used.")
     covariate_means: StoredArray = Field(description="(used)")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from neuroddx.core.geometry import Array
-from neuroddx.evaluation.demographics import people
 from neuroddx.evaluation.results import Results
 from neuroddx.evaluation.study import Study
+from neuroddx.evaluation.tables.demographics import people
 from neuroddx.report.colours import PALETTE, class_colours
 from neuroddx.report.figure import Figure, panels, short, wrapped
 from neuroddx.report.names import feature_name, readable

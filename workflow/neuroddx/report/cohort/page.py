@@ -9,7 +9,7 @@ import pandas as pd
 from neuroddx.atlases.choice import AtlasChoice
 from neuroddx.config.settings import Settings
 from neuroddx.core.geometry import Array
-from neuroddx.evaluation.confounds import uncorrectable_scanners
+from neuroddx.evaluation.audits.confounds import uncorrectable_scanners
 from neuroddx.evaluation.results import Results
 from neuroddx.evaluation.study import Study
 from neuroddx.features.cohort import columns_of

@@ -1,5 +1,7 @@
 """Accuracy on real scans, with a small library at 2 mm. `benchmarks/` has the full-size figures."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,9 +14,9 @@ from neuroddx.features.cohort import columns_of
 from neuroddx.imaging.morphology import dice
 from neuroddx.io.images import read_labels
 from neuroddx.io.tables import write_table
-from neuroddx.pipeline.cohort.context import Context
-from neuroddx.pipeline.cohort.gram import graded_regions
-from neuroddx.pipeline.cohort.measurements import cohort_of
+from neuroddx.pipeline.cohort.measurements import cohort_of, features_of
+from neuroddx.pipeline.cohort.region_vectors import cohort_voxels
+from neuroddx.pipeline.cohort.study_folder import StudyFolder
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +50,11 @@ def test_a_clinical_pair_has_the_papers_features(data, segment):
     t1, flair = (min(data.glob(f"flair/*{kind}*.nii.gz")) for kind in ("T1", "FLAIR"))
     scan = segment(t1, flair=flair)
     assert scan.record["qc"]["flair_match"] > 0.5 and scan.record["lesions"]["total"] > 1
-    scan.row.update(age=70, abeta42=500, ttau=300, ptau=60)
-    context = Context(scan.files.root)
-    cohort = cohort_of([scan], ["AD", "DLB", "FTLD", "SMC", "VaD"], context.settings)
-    study = Study(cohort, context.settings["evaluation"], graded_regions(context.maps, [scan.files]), "VaD")
+    folder = StudyFolder(scan.files.root)
+    markers = {"age": 70, "abeta42": 500, "ttau": 300, "ptau": 60}
+    scans = [replace(folder.scans[-1], row=folder.scans[-1].row.model_copy(update=markers))]
+    cohort = cohort_of(scans, features_of(scans, folder.settings), ["AD", "DLB", "FTLD", "SMC", "VaD"], "scanner")
+    study = Study(cohort, folder.settings.evaluation, tuple(cohort_voxels(folder)), "VaD")
     assert [sum(region.modality == kind for region in study.regions) for kind in ("t1", "flair")] == [138, 130]
     assert len(columns_of(study.features, "tong")) == 824
 

@@ -11,8 +11,8 @@ import support
 from neuroddx import api
 from neuroddx.errors import InputError
 from neuroddx.io.tables import read_table
-from neuroddx.pipeline import compare
-from neuroddx.pipeline.table_study import LEAK, Columns, table_study
+from neuroddx.pipeline.direct import compare
+from neuroddx.pipeline.direct.table_study import LEAK, Columns, table_study
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def table(tmp_path):
 
 
 def study(path, label="dx", **columns):
-    return table_study(read_table(path), support.settings() | {"label": label}, Columns(**columns))
+    return table_study(read_table(path), support.settings(label=label), Columns(**columns))
 
 
 def test_columns_are_encoded_or_left_out_with_a_reason(table):
