@@ -19,6 +19,7 @@ from neuroddx.evaluation.results import results_of, run_split
 from neuroddx.evaluation.study import Study
 from neuroddx.io.images import write_image
 from neuroddx.io.tables import write_table
+from neuroddx.pipeline.steps import SCAN_STEPS
 from neuroddx.simulation.heads import in_skull, simulate_head
 from neuroddx.simulation.people import simulated_people, subject_rows
 
@@ -34,6 +35,7 @@ CONFIG = {
     "imaging": {"resolution_mm": 3},
     "evaluation": SMALL | {"classifiers": ["ensemble", "rusboost"], "feature_sets": ["all"], "selection": ["none"]},
 }
+STEPS = [step.name for step in SCAN_STEPS]
 TABLES = ("features/features.tsv", "features/volumes.tsv", "evaluation/metrics.tsv", "predictions.tsv")
 
 
@@ -43,6 +45,23 @@ def neuroddx(*arguments, ok=True, before=(), **options):
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900, **options)
     assert (done.returncode == 0) == ok, done.stdout[-6000:]
     return done.stdout
+
+
+def snakemake(*arguments, cwd):
+    """Everything that plain Snakemake printed."""
+    command = [sys.executable, "-m", "snakemake", "--cores", "2", *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900)
+    assert done.returncode == 0, done.stdout[-6000:]
+    return done.stdout
+
+
+def job_counts(printed):
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", printed, re.MULTILINE)}
+
+
+def imaging(planned):
+    """The scan steps among the planned jobs."""
+    return {step: planned[step] for step in STEPS if step in planned}
 
 
 def tsv(path):
@@ -89,9 +108,14 @@ class Project:
     def run(self, *flags, **options):
         return neuroddx("run", self.config, "--cores", 2, *flags, **options)
 
-    def planned(self):
+    def planned(self, *flags):
         """How many jobs of each rule the next run would have."""
-        return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", self.run("-n"), re.MULTILINE)}
+        return job_counts(self.run("-n", *flags))
+
+    def contents(self):
+        """Each file's time and bytes, but for Snakemake's own notes."""
+        paths = (path for path in self.folder.rglob("*") if path.is_file() and ".snakemake" not in path.parts)
+        return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in paths}
 
     def set(self, section, **values):
         config = yaml.safe_load(self.config.read_text())

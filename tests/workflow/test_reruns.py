@@ -10,14 +10,12 @@ import pytest
 import support
 from neuroddx.core.bundle import ROOT
 from neuroddx.io.images import write_image
-from neuroddx.pipeline.steps import SCAN_STEPS
-
-STEPS = [step.name for step in SCAN_STEPS]
+from support import STEPS
 
 
 def imaging(planned):
     assert "report" in planned
-    return {step: planned[step] for step in STEPS if step in planned}
+    return support.imaging(planned)
 
 
 def test_a_second_run_does_nothing(project):
@@ -63,6 +61,34 @@ def test_a_replaced_scan_is_noticed_without_snakemakes_own_notes(project):
     shutil.rmtree(project.out / ".snakemake")
     (project.folder / "simnew1_T1w.nii.gz").write_bytes(b"")
     assert "FAILED simnew1" in project.run()
+
+
+def test_file_times_that_a_copy_has_reversed_cost_no_imaging_and_a_forced_step_still_reaches_the_later_ones(project):
+    shutil.rmtree(project.out / ".snakemake")
+    for age, step in enumerate(STEPS):
+        os.utime(project.out / f"provenance/records/sub-sim001/{step}.json", (2e9 - age, 2e9 - age))
+    assert imaging(project.planned()) == {}
+    assert imaging(project.planned("--forcerun", "normalise")) == dict.fromkeys(STEPS[4:], 9)
+
+
+def test_a_record_that_was_cut_short_is_made_again(project):
+    os.truncate(project.out / "provenance/records/sub-sim001/fuse_labels.json", 100)
+    assert imaging(project.planned()) == dict.fromkeys(STEPS[5:], 1)
+
+
+def test_going_back_to_an_earlier_setting_is_a_change_too(project):
+    before = project.config.read_text()
+    project.set("evaluation", seed=1)
+    project.run("--until", "stamp", "collect")
+    project.config.write_text(before)
+    assert "collect" in project.planned("--rerun-triggers", "mtime")
+
+
+def test_rows_with_and_without_a_session_run_together(project):
+    project.subjects = project.subjects.assign(session=[""] * 8 + ["a"])
+    project.run("--until", "tabulate")
+    assert (project.out / "sub-simnew1/ses-a/anat/sub-simnew1_ses-a_dseg.nii.gz").exists()
+    assert support.tsv(project.out / "qc/subjects.tsv")["session"].dropna().tolist() == ["a"]
 
 
 def test_a_corrected_mask_reruns_its_subject_from_stripping(project):

@@ -29,6 +29,8 @@ from neuroddx.pipeline.steps import SCAN_STEPS, steps_before
 IMPORTED = Path(workflow.main_snakefile).resolve() != (LIBRARY.parent / "Snakefile").resolve()
 ENVIRONMENT = str(LIBRARY.parent / "envs" / "neuroddx.yaml")
 IN_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+# Snakemake spends a third of its planning on each job's conda environment, even in a run that ignores them all.
+SCAN_ENVIRONMENT = None if workflow.resource_settings.cores and not IN_CONDA else ENVIRONMENT
 DEFAULT_RATE_LIMIT = (100, 1)  # Snakemake's: jobs, and seconds
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -98,7 +100,7 @@ def command(rule, *arguments):
     It names this install and the output folder, which may both move. Snakemake reruns no job for a change in a
     parameter that depends on `threads`.
     """
-    start = f"{study.step_command(in_conda= IN_CONDA)} {rule} {shlex.join(map(str, arguments))}"
+    start = f"{study.step_command(in_conda=IN_CONDA)} {rule} {shlex.join(map(str, arguments))}"
     return lambda wildcards, threads: f"NEURODDX_THREADS={threads} {start}"
 
 
