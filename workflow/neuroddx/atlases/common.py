@@ -15,7 +15,7 @@ from neuroddx.imaging.morphology import signed_distance
 from neuroddx.imaging.preprocess.conform import Finder, reorient
 from neuroddx.imaging.preprocess.normalisation import anchor_tissues
 from neuroddx.imaging.preprocess.stripping import HeadAtlas
-from neuroddx.imaging.regions import CSF, MOST_REGIONS, TISSUES, Regions
+from neuroddx.imaging.regions import CSF, MAX_REGIONS, TISSUES, Regions
 from neuroddx.imaging.registration.optimise import at_resolution
 from neuroddx.imaging.registration.template import Template
 from neuroddx.imaging.resampling import resample
@@ -53,8 +53,8 @@ def read_regions(path: Path) -> Regions:
             "the mirror must be a row that mirrors it": (mirrors[k], indices[k]) not in pairs,
         }
         problems += [f"{table.name}, row {table.lines[k]}: {text}" for text, wrong in faults.items() if wrong]
-    if len(rows) > MOST_REGIONS:
-        problems.append(f"{table.name} has {len(rows)} regions; the limit is {MOST_REGIONS}")
+    if len(rows) > MAX_REGIONS:
+        problems.append(f"{table.name} has {len(rows)} regions; the limit is {MAX_REGIONS}")
     if problems:
         raise InputError("\n".join(problems))
     whole = (tuple(int(values[k]) for k in rows) for values in (indices, mirrors))

@@ -5,15 +5,20 @@ from typing import Any
 
 import numba
 
-_SHARED = {"cache": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+# LLVM's fast-math flags without "nnan" and "ninf", so that kernels may compare against infinity.
+_FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
 def exact_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For code that branches on near ties. Reordered arithmetic can round differently once it is cached."""
-    return numba.njit(**_SHARED)(function)
+    """Compile with the arithmetic in the order written, for code that branches on near ties."""
+    return numba.njit(**_OPTIONS)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    # Without "nnan" and "ninf", so that kernels may compare against infinity.
-    fast = {"nsz", "arcp", "contract", "afn", "reassoc"}
-    return numba.njit(fastmath=fast, **_SHARED)(function)
+    """Compile with leave to reorder arithmetic, so that loops vectorise.
+
+    Rounding then depends on the compiler's choices. It can change with any edit to the kernel's expressions or loops,
+    and between a kernel that was just compiled and one loaded from the cache.
+    """
+    return numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function)

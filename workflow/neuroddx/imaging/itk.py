@@ -9,7 +9,10 @@ from neuroddx.core.geometry import Image
 
 
 def as_itk(image: Image) -> Any:
-    """It stays in RAS, so a matrix found between two such images needs no conversion from ITK's LPS."""
+    """A scalar image as a SimpleITK image.
+
+    Its coordinates stay RAS although ITK assumes LPS, so a matrix between two such images needs no conversion.
+    """
     result = sitk.GetImageFromArray(np.ascontiguousarray(image.data.T))
     result.SetSpacing(image.grid.spacing_mm.tolist())
     result.SetDirection((image.affine[:3, :3] / image.grid.spacing_mm).ravel().tolist())

@@ -6,19 +6,26 @@ import numpy as np
 
 from neuroddx.core.geometry import Array
 
-CSF, GREY, WHITE = 0, 1, 2
-TISSUES = {"csf": CSF, "gm": GREY, "cortex": GREY, "wm": WHITE}
-MOST_REGIONS = 255
+# Tissue classes, in their order of brightness on T1.
+CSF = 0
+GREY = 1
+WHITE = 2
+TISSUES = {"csf": CSF, "gm": GREY, "cortex": GREY, "wm": WHITE}  # the class of each kind of region
+MAX_REGIONS = 255  # a code is one byte, and 0 is taken
 
 
 @dataclass(frozen=True)
 class Regions:
-    """Inside the pipeline a region's code is its position here plus one; code 0 is unlabelled."""
+    """A library's label table, with one entry a region in each field.
+
+    Files hold label *numbers*. Inside the pipeline a region has a *code*: its position here plus one, with 0 for
+    unlabelled. The properties are lookup tables by code, so `regions.cortex[labels]` is a mask of the cortex.
+    """
 
     numbers: tuple[int, ...]
     names: tuple[str, ...]
-    kinds: tuple[str, ...]
-    mirror_numbers: tuple[int, ...]
+    kinds: tuple[str, ...]  # keys of TISSUES
+    mirror_numbers: tuple[int, ...]  # the same region on the other side; its own number if it spans the midline
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -30,13 +37,16 @@ class Regions:
 
     @property
     def cortex(self) -> Array:
+        """Whether each code is cerebral cortex."""
         return np.array([False, *(kind == "cortex" for kind in self.kinds)])
 
     @property
     def cerebral_white(self) -> Array:
-        """By name where the library has such names, and otherwise all white matter."""
+        """Whether each code is cerebral white matter. In a library that names none so, all white matter is."""
         named = self.named("cerebral_white")
-        return named if named.any() else self.tissue == WHITE
+        if named.any():
+            return named
+        return self.tissue == WHITE
 
     @property
     def mirror(self) -> Array:
@@ -45,7 +55,8 @@ class Regions:
 
     def named(self, *parts: str) -> Array:
         """For each code, whether its name contains one of `parts`."""
-        return np.array([False, *(any(part in name for part in parts) for name in self.names)])
+        matches = [any(part in name for part in parts) for name in self.names]
+        return np.array([False, *matches])
 
     def encode(self, numbers: Array) -> Array:
         """Codes for label numbers; a number that is no region becomes unlabelled."""
@@ -54,4 +65,5 @@ class Regions:
         return codes[numbers]
 
     def decode(self, codes: Array) -> Array:
+        """Label numbers for codes, in the smallest integer type that holds them."""
         return np.array([0, *self.numbers], np.min_scalar_type(max(self.numbers)))[codes]

@@ -1,0 +1,1 @@
+"""Measurements of a segmented scan: white-matter parcels, lesions, Lampe's structures and coverage."""

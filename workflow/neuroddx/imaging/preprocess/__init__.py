@@ -1,0 +1,1 @@
+"""Before segmentation: conforming, FLAIR alignment, bias correction, stripping and intensity scales."""

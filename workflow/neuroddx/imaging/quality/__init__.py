@@ -1,0 +1,1 @@
+"""Automatic quality control of a scan."""

@@ -1,0 +1,1 @@
+"""Affine and B-spline registration by local correlation."""

@@ -1,0 +1,1 @@
+"""Multi-atlas segmentation after MALPEM; `multi_atlas.segment` runs the steps in order."""

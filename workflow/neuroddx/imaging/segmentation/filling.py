@@ -3,7 +3,7 @@
 import numpy as np
 
 from neuroddx.core.geometry import Image, Warp
-from neuroddx.imaging.morphology import dilate, erode, grow, signed_distance
+from neuroddx.imaging.morphology import dilate, erode, grow_labels, signed_distance
 from neuroddx.imaging.preprocess.normalisation import ANCHORS
 from neuroddx.imaging.regions import WHITE, Regions
 from neuroddx.imaging.resampling import blur, resample
@@ -32,6 +32,6 @@ def fill_lesions(t1: Image, depth: Image, subject_to_template: Warp) -> Image:
     if t1.like(core).volume_ml < SMALLEST_ML:
         return t1
     near = blur(t1.like(core), 4).data
-    body = grow(np.where(core & (near > 0.01), np.int8(1), np.int8(-1)), thick & ~core & (near > 0.004)) > 0
+    body = grow_labels(np.where(core & (near > 0.01), np.int8(1), np.int8(-1)), thick & ~core & (near > 0.004)) > 0
     lesions = dilate(body, steps) & ~fluid & (depth_mm > 0) & (smooth < ANCHORS[WHITE])
     return t1.like(np.where(lesions, ANCHORS[WHITE], t1.data))

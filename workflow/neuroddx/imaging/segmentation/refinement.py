@@ -4,7 +4,7 @@ import numpy as np
 
 from neuroddx.core.geometry import Array, Image
 from neuroddx.core.network import softmax
-from neuroddx.imaging.morphology import dilate, erode, grow
+from neuroddx.imaging.morphology import dilate, erode, grow_labels
 from neuroddx.imaging.preprocess.normalisation import ANCHORS
 from neuroddx.imaging.regions import CSF, Regions
 from neuroddx.imaging.resampling import blur
@@ -64,5 +64,5 @@ def release_csf(labels: Array, t1: Image, regions: Regions) -> Array:
     wide = dilate(erode(dark, 1), 1)
     wrong = wide & (regions.tissue[labels] != CSF)
     seeds = np.where(dark & ~wrong & (regions.tissue[labels] == CSF), labels.astype(np.int16), np.int16(-1))
-    reached = grow(seeds, wrong)
+    reached = grow_labels(seeds, wrong)
     return np.where(wrong & (reached >= 0), reached, labels).astype(np.uint8)
