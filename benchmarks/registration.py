@@ -9,7 +9,9 @@ from neuroddx.atlases.library import align_labelled
 from neuroddx.core.geometry import Warp
 from neuroddx.imaging.morphology import dilate
 from neuroddx.imaging.preprocess.normalisation import ANCHORS
-from neuroddx.imaging.registration.optimise import ATLAS_LEVELS, Fixed, register_affine, register_bspline
+from neuroddx.imaging.registration.affine import register_affine
+from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
+from neuroddx.imaging.registration.optimise import FixedImage
 from neuroddx.imaging.resampling import IDENTITY, jacobian, resample
 from neuroddx.io.images import read_image, read_labels, write_image
 
@@ -24,7 +26,7 @@ def prepared_pair(fixed_name, moving_name):
         (t1, truth), (other, labels) = labelled_brain(fixed_name), labelled_brain(moving_name)
         (fixed, mask, own), (moving, _, theirs) = align_labelled(t1, truth, 1), align_labelled(other, labels, 1)
         start = theirs.template_to_subject.matrix @ own.subject_to_template.matrix
-        affine = Warp(register_affine(Fixed(fixed, mask.data.astype(np.float32)), moving, [start], 4)[0][1])
+        affine = Warp(register_affine(FixedImage(fixed, mask.data.astype(np.float32)), moving, [start], 4)[0][1])
         images = {
             "fixed": fixed.like(fixed.data - ANCHORS[0]),
             "moving": resample(moving.like(moving.data - ANCHORS[0]), fixed.grid, affine),
@@ -42,7 +44,9 @@ def ours(folder):
     fixed, moving = (image.like(np.ascontiguousarray(image.data + ANCHORS[0])) for image in (fixed, moving))
     mask = read_labels(folder / "mask.nii").data > 0
     warp, seconds = timed(
-        lambda: register_bspline(Fixed(fixed, dilate(mask, 2).astype(np.float32)), moving, IDENTITY, ATLAS_LEVELS)[1]
+        lambda: register_bspline(FixedImage(fixed, dilate(mask, 2).astype(np.float32)), moving, IDENTITY, ATLAS_LEVELS)[
+            1
+        ]
     )
     return (
         resample(read_labels(folder / "labels.nii"), fixed.grid, warp),

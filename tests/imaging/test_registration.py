@@ -3,9 +3,11 @@ import pytest
 
 from neuroddx.atlases.common import common
 from neuroddx.core.geometry import Warp, scaling
+from neuroddx.imaging.registration.affine import register_affine
 from neuroddx.imaging.registration.bspline import expand, lattice_over
-from neuroddx.imaging.registration.optimise import ATLAS_LEVELS, Fixed, register_affine, register_bspline
-from neuroddx.imaging.registration.similarity import Similarity, pack
+from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
+from neuroddx.imaging.registration.optimise import FixedImage
+from neuroddx.imaging.registration.similarity import LocalCorrelation, pack_corners
 from neuroddx.imaging.resampling import IDENTITY, jacobian, positions, resample
 from neuroddx.simulation.heads import pose, smooth_noise
 
@@ -18,7 +20,7 @@ def pair(true):
     template = common().template
     mask = resample(template.mask, template.t1.grid, true)
     moved = resample(template.t1, template.t1.grid, true, extend=True)
-    return Fixed(moved, mask.data.astype(np.float32)), template.t1, mask
+    return FixedImage(moved, mask.data.astype(np.float32)), template.t1, mask
 
 
 def test_a_known_affine_is_found():
@@ -42,7 +44,7 @@ def test_the_similarity_gradient_matches_finite_differences():
     fixed, moving, _ = pair(Warp(scaling(1, 1.3)))
     target = fixed.at(2)
     lattice = lattice_over(target.grid, 40)
-    similarity = Similarity(target, pack(moving.data), lattice)
+    similarity = LocalCorrelation(target, pack_corners(moving.data), lattice)
     control = ((lattice.points() - moving.affine[:3, 3].reshape(3, 1, 1, 1)) / 2 + 0.2).astype(np.float32)
     assert np.allclose(expand(control, lattice, target.grid), np.indices(target.grid.shape) + 0.2, atol=0.01)
     gradient = similarity(control)[1].copy()

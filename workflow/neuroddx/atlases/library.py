@@ -18,7 +18,7 @@ from neuroddx.imaging.preprocess.conform import conform, reorient
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.registration.optimise import at_resolution
 from neuroddx.imaging.registration.similarity import to_bytes
-from neuroddx.imaging.registration.template import Alignment, anchored, register_to_template, template_mask_on
+from neuroddx.imaging.registration.template import Alignment, anchor_by_template, register_to_template, template_mask_on
 from neuroddx.imaging.resampling import IDENTITY, resample
 from neuroddx.imaging.segmentation.augmentation import on_another_scanner
 from neuroddx.imaging.segmentation.corrector import Lesson, train_corrector
@@ -50,7 +50,11 @@ def align_labelled(t1: Image, labels: Image, resolution_mm: float) -> tuple[Imag
         brain = brain.like(brain.data * solid(dilate(labelled, max(round(1 / resolution_mm), 1))))
     brain = brain.crop(bounding_box(brain.data > 0, round(5 / resolution_mm)))
     alignment = register_to_template(brain, found.template_to_subject, shared.template)
-    return anchored(brain, alignment.subject_to_template, shared.template).image, brain.like(brain.data > 0), alignment
+    return (
+        anchor_by_template(brain, alignment.subject_to_template, shared.template).image,
+        brain.like(brain.data > 0),
+        alignment,
+    )
 
 
 def _atlas(t1: Image, labels: Image, alignment: Alignment) -> Atlas:

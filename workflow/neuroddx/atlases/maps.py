@@ -18,7 +18,8 @@ from neuroddx.imaging.measure.lampe import NEEDED
 from neuroddx.imaging.measure.parcels import Parcels, atlas_parcels, derived_parcels, parcellate
 from neuroddx.imaging.morphology import dilate, nearest_label
 from neuroddx.imaging.regions import Regions
-from neuroddx.imaging.registration.optimise import ATLAS_LEVELS, Fixed, at_resolution, register_bspline
+from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
+from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
 from neuroddx.imaging.resampling import IDENTITY, resample
 
 FEWEST_VOXELS = 8
@@ -42,7 +43,7 @@ def _carried(t1_path: Path, labels_path: Path, t1: Image, mask: Image) -> Image:
     """Another atlas's labels on the template's grid."""
     scan, labels = read_pair(t1_path, labels_path)
     moving, _, alignment = align_labelled(scan, labels, t1.grid.voxel_mm)
-    fixed = Fixed(t1, dilate(mask.data, 2).astype(np.float32))
+    fixed = FixedImage(t1, dilate(mask.data, 2).astype(np.float32))
     return resample(
         labels, t1.grid, register_bspline(fixed, moving, alignment.template_to_subject, ATLAS_LEVELS[:2])[1]
     )

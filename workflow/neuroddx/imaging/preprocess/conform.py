@@ -9,7 +9,8 @@ from neuroddx.core.geometry import Array, Box, Grid, Image, Warp, bounding_box, 
 from neuroddx.core.parallel import thread_map
 from neuroddx.errors import InputError
 from neuroddx.imaging.quality.limits import LIMITS
-from neuroddx.imaging.registration.optimise import Fixed, at_resolution, register_affine
+from neuroddx.imaging.registration.affine import register_affine
+from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
 from neuroddx.imaging.resampling import resample, rescale
 
 LARGEST_BRAIN_ML = 2600
@@ -115,12 +116,12 @@ def _starts(coarse: Image, template_centre: Array) -> list[Array]:
 
 def find_head(coarse: Image, reference: Image, weight: Array) -> tuple[float, Array]:
     """The match and the template-to-subject matrix, from a search over poses."""
-    fixed = Fixed(reference, weight)
+    fixed = FixedImage(reference, weight)
     centre = move(reference.affine, np.argwhere(weight).mean(axis=0))
     tried = register_affine(fixed, coarse, _starts(coarse, centre), 8, steps=35)
     best = register_affine(fixed, coarse, [matrix for _, matrix in tried[:2]], 4, steps=30)[0]
     for _ in range(2):
-        best = register_affine(fixed.seen_by(coarse.grid, best[1]), coarse, [best[1]], 4, steps=25)[0]
+        best = register_affine(fixed.covered_by(coarse.grid, best[1]), coarse, [best[1]], 4, steps=25)[0]
     return best
 
 

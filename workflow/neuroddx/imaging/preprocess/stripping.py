@@ -9,7 +9,8 @@ import numpy as np
 from neuroddx.core.geometry import Array, Image, Warp, scaling
 from neuroddx.core.parallel import thread_map
 from neuroddx.imaging.morphology import dice, dilate, erode, largest_component, solid
-from neuroddx.imaging.registration.optimise import Fixed, Level, at_resolution, register_bspline
+from neuroddx.imaging.registration.deformable import Level, register_bspline
+from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
 from neuroddx.imaging.resampling import blur, resample, rescale
 
 FLIP = scaling(np.array([-1, 1, 1]))
@@ -38,7 +39,7 @@ class Masks:
     match: float
 
 
-def _align(fixed: Fixed, levels: Sequence[Level], pair: tuple[HeadAtlas, Warp]) -> tuple[float, Warp]:
+def _align(fixed: FixedImage, levels: Sequence[Level], pair: tuple[HeadAtlas, Warp]) -> tuple[float, Warp]:
     return register_bspline(fixed, pair[0].t1, pair[1], levels)
 
 
@@ -56,7 +57,7 @@ def strip_skull(t1: Image, template_to_subject: Array, heads: Sequence[HeadAtlas
     each = distances([atlas.to_intracranial for atlas in atlases])
     for (inner, outer), levels in ROUNDS:
         surface = np.tensordot(weights, each, 1)
-        fixed = Fixed(head, ((surface > -inner) & (surface < outer)).astype(np.float32))
+        fixed = FixedImage(head, ((surface > -inner) & (surface < outer)).astype(np.float32))
         results = thread_map(partial(_align, fixed, levels), zip(atlases, warps, strict=True))
         scores, warps = np.array([score for score, _ in results]), [warp for _, warp in results]
         weights = np.exp(10 * (scores - scores.max()))

@@ -1,7 +1,10 @@
-"""Local correlation between a fixed image and a moving one seen through a B-spline, with its gradient.
+"""Local correlation between a fixed image f and a moving image m seen through a B-spline, with its gradient.
 
-Windows are 4 voxels wide and 2 apart, so their statistics live on a grid an eighth the size. Both
-images should run from 0 to about 1.
+A *block* is 2 x 2 x 2 voxels, and a *window* is 2 x 2 x 2 blocks. A window starts at every block, so the windows
+overlap and their statistics lie on a grid with an eighth of the voxels. The score is the weighted mean of the windows'
+Pearson correlations. Both images should run from 0 to about 1.
+
+`LocalCorrelation.__call__`, at the end, runs the kernels in order.
 """
 
 import numpy as np
@@ -10,13 +13,21 @@ from neuroddx.core.compiled import kernel
 from neuroddx.core.geometry import Array, Grid, Image
 from neuroddx.imaging.registration.bspline import bases
 
-BRIGHTEST = 1.6
+BRIGHTEST = 1.6  # the intensity that the byte 255 stands for, where white matter is near 1
+VOXELS_PER_BLOCK = 8
 WINDOW_VOXELS = 64
-VARIANCE_FLOOR = 3e-4  # keeps noise in flat tissue from counting as structure
+VARIANCE_FLOOR = 3e-4  # added to each window's variances, so that noise in flat tissue does not count as structure
+MIN_WINDOW_WEIGHT = 0.05  # windows with a lower mean weight are skipped
+
+
+def to_bytes(data: Array) -> Array:
+    """Intensities from 0 to `BRIGHTEST`, rounded to uint8."""
+    return (np.clip(data, 0, BRIGHTEST) * np.float32(255 / BRIGHTEST) + np.float32(0.5)).astype(np.uint8)
 
 
 @kernel
 def _pack(levels: Array) -> Array:
+    """For each cell, a word whose byte 4 i + 2 j + k is the corner at offset (i, j, k)."""
     nx, ny, nz = levels.shape
     out = np.zeros((nx - 1, ny - 1, nz - 1), np.uint64)
     for i in range(nx - 1):
@@ -29,18 +40,14 @@ def _pack(levels: Array) -> Array:
     return out
 
 
-def to_bytes(data: Array) -> Array:
-    """Intensities from 0 to `BRIGHTEST` in 256 steps."""
-    return (np.clip(data, 0, BRIGHTEST) * np.float32(255 / BRIGHTEST) + np.float32(0.5)).astype(np.uint8)
-
-
-def pack(data: Array) -> Array:
-    """Each cell's eight corners as the bytes of one word, so that interpolation costs a single load."""
+def pack_corners(data: Array) -> Array:
+    """Each cell's eight corner voxels as the bytes of one uint64, so that interpolation costs a single load."""
     return _pack(to_bytes(data))
 
 
 @kernel
 def _blend(rows: Array, first: int, weights: Array, start: int, out: Array) -> None:
+    """One axis of the spline: `out` is the weighted sum of four rows from `first`, read from column `start`."""
     a, b, c, d = rows[first, start:], rows[first + 1, start:], rows[first + 2, start:], rows[first + 3, start:]
     wa, wb, wc, wd = weights[0], weights[1], weights[2], weights[3]
     for k in range(out.size):
@@ -49,6 +56,7 @@ def _blend(rows: Array, first: int, weights: Array, start: int, out: Array) -> N
 
 @kernel
 def _spread(values: Array, first: int, weights: Array, start: int, rows: Array) -> None:
+    """The adjoint of `_blend`: add `values`, times each weight, to the four rows."""
     for c in range(4):
         row, weight = rows[first + c, start:], weights[c]
         for k in range(values.size):
@@ -56,9 +64,16 @@ def _spread(values: Array, first: int, weights: Array, start: int, rows: Array) 
 
 
 @kernel
-def _interpolate(packed: Array, at: Array, n: int, words: Array, value: Array, gx: Array, gy: Array, gz: Array) -> None:
+def _interpolate(
+    packed: Array, position: Array, n: int, words: Array, value: Array, gx: Array, gy: Array, gz: Array
+) -> None:
+    """The trilinear `value` of a packed image, and its gradient per voxel, at `n` points.
+
+    `position` is (3, points) in voxels, and is overwritten. `words` is scratch space. Finding the cells, loading them
+    and interpolating are separate loops, so that the first and the last vectorise.
+    """
     nx, ny, nz = packed.shape
-    xs, ys, zs, cells = at[0], at[1], at[2], packed.ravel()
+    xs, ys, zs, cells = position[0], position[1], position[2], packed.ravel()
     zero, unit = np.float32(0), np.float32(BRIGHTEST / 255)
     for k in range(n):
         x = min(max(xs[k], zero), np.float32(nx - 0.001))
@@ -69,6 +84,7 @@ def _interpolate(packed: Array, at: Array, n: int, words: Array, value: Array, g
         xs[k], ys[k], zs[k] = x - x0, y - y0, z - z0
     for k in range(n):
         words[k] = cells[words[k]]
+    # c0 to c6 are the cell's four corners at the lower z, and d0 to d6 their differences along z.
     for k in range(n):
         low, high = np.uint32(words[k]), np.uint32(words[k] >> np.uint64(32))
         x, y, z = xs[k], ys[k], zs[k]
@@ -86,34 +102,46 @@ def _interpolate(packed: Array, at: Array, n: int, words: Array, value: Array, g
 
 
 @kernel
-def _warp(
-    packed: Array, columns: Array, fx: Array, wx: Array, fy: Array, wy: Array, spans: Array, fixed: Array,
-    warped: Array, sums: Array,
-) -> None:  # fmt: skip
-    """Fill `warped` with the moving value and gradient, and `sums` with m, mm and fm per 2-voxel block."""
+def _warp_moving(
+    packed: Array,
+    columns: Array,
+    first_x: Array,
+    weights_x: Array,
+    first_y: Array,
+    weights_y: Array,
+    spans: Array,
+    fixed: Array,
+    warped: Array,
+    sums: Array,
+) -> None:
+    """Sample the moving image through the spline, at the fixed voxels within `spans`.
+
+    `columns` is the spline already expanded along z, shaped (3, x controls, y controls, nz). `warped` (nx, ny, 4, nz)
+    receives m and its gradient, and `sums` (3, nx / 2, ny / 2, nz / 2) each block's sums of m, m m and f m.
+    """
     nx, ny, nz = fixed.shape
     plane = np.empty((3, columns.shape[2], nz), np.float32)
-    at, words = np.empty((3, nz), np.float32), np.empty(nz, np.uint64)
+    position, words = np.empty((3, nz), np.float32), np.empty(nz, np.uint64)
     rows = np.zeros((3, ny // 2, nz), np.float32)
     for i in range(nx):
         for axis in range(3):
-            _blend(columns[axis].reshape(columns.shape[1], -1), fx[i], wx[i], 0, plane[axis].ravel())
+            _blend(columns[axis].reshape(columns.shape[1], -1), first_x[i], weights_x[i], 0, plane[axis].ravel())
         for j in range(ny):
             start, n = spans[i // 2, j // 2, 0], spans[i // 2, j // 2, 1]
             if n == 0:
                 continue
             for axis in range(3):
-                _blend(plane[axis], fy[j], wy[j], start, at[axis, :n])
+                _blend(plane[axis], first_y[j], weights_y[j], start, position[axis, :n])
             m, f = warped[i, j, 0, start:], fixed[i, j, start:]
             _interpolate(
-                packed, at, n, words, m, warped[i, j, 1, start:], warped[i, j, 2, start:], warped[i, j, 3, start:]
+                packed, position, n, words, m, warped[i, j, 1, start:], warped[i, j, 2, start:], warped[i, j, 3, start:]
             )
             a, b, c = rows[0, j // 2, start:], rows[1, j // 2, start:], rows[2, j // 2, start:]
             for k in range(n):
                 a[k] += m[k]
                 b[k] += m[k] * m[k]
                 c[k] += m[k] * f[k]
-        if i % 2:
+        if i % 2:  # a plane of blocks is complete
             for moment in range(3):
                 pairs, blocks = rows[moment].ravel(), sums[moment, i // 2].ravel()
                 for k in range(blocks.size):
@@ -122,20 +150,27 @@ def _warp(
 
 
 @kernel
-def _windows(blocks: Array, back: bool, out: Array) -> None:
-    """Sum each 2 x 2 x 2 group of blocks into its first corner, or (the adjoint) into its last."""
+def _window_sums(blocks: Array, adjoint: bool, out: Array) -> None:
+    """Sum each 2 x 2 x 2 group of blocks into its first corner, or (the adjoint) into its last.
+
+    `blocks` is (channels, x, y, z). The sums run over the flattened array, so those at the far faces wrap round.
+    `FixedLevel` gives those windows no weight.
+    """
     _, _, ny, nz = blocks.shape
     reach = ny * nz + nz + 1
     flat = blocks.ravel()
     a, b, c, d = flat, flat[nz:], flat[ny * nz :], flat[ny * nz + nz :]
-    total = out.ravel()[reach if back else 0 :]
+    total = out.ravel()[reach if adjoint else 0 :]
     for k in range(flat.size - reach):
         total[k] = a[k] + a[k + 1] + b[k] + b[k + 1] + c[k] + c[k + 1] + d[k] + d[k + 1]
 
 
 @kernel
 def _correlate(moments: Array, mean_f: Array, var_f: Array, weight: Array, out: Array) -> float:
-    """The weighted sum of correlations, and (a, b, c) such that its derivative in m is a f + b m + c."""
+    """The weighted sum of the windows' correlations, from their sums of m, m m and f m in `moments`.
+
+    `out` receives each window's (a, b, c), such that its term's derivative in a voxel's m is a f + b m + c.
+    """
     total, share = np.float32(0), np.float32(1 / WINDOW_VOXELS)
     sum_m, sum_mm, sum_fm = moments[0].ravel(), moments[1].ravel(), moments[2].ravel()
     a, b, c = out[0].ravel(), out[1].ravel(), out[2].ravel()
@@ -151,15 +186,26 @@ def _correlate(moments: Array, mean_f: Array, var_f: Array, weight: Array, out: 
 
 
 @kernel
-def _pull(
-    factors: Array, difference: float, fx: Array, wx: Array, fy: Array, wy: Array, spans: Array, fixed: Array,
-    warped: Array, columns: Array,
-) -> None:  # fmt: skip
-    """The adjoint of `_warp`: gather each voxel's pull onto the control columns."""
+def _gather_gradient(
+    factors: Array,
+    difference_weight: float,
+    first_x: Array,
+    weights_x: Array,
+    first_y: Array,
+    weights_y: Array,
+    spans: Array,
+    fixed: Array,
+    warped: Array,
+    columns: Array,
+) -> None:
+    """The adjoint of `_warp_moving`: add each voxel's share of the gradient to `columns`.
+
+    `factors` holds each block's (a, b, c) from `_correlate`, summed over the windows that contain it.
+    """
     nx, ny, nz = fixed.shape
     plane = np.empty((3, columns.shape[2], nz), np.float32)
     wide = np.empty((3, ny // 2, nz), np.float32)
-    force, along, extra = np.empty(nz, np.float32), np.empty(nz, np.float32), np.float32(difference)
+    force, along, extra = np.empty(nz, np.float32), np.empty(nz, np.float32), np.float32(difference_weight)
     for i in range(nx):
         if i % 2 == 0:
             for factor in range(3):
@@ -179,62 +225,86 @@ def _pull(
                 slope = warped[i, j, axis + 1, start:]
                 for k in range(n):
                     along[k] = force[k] * slope[k]
-                _spread(along[:n], fy[j], wy[j], start, plane[axis])
+                _spread(along[:n], first_y[j], weights_y[j], start, plane[axis])
         for axis in range(3):
-            _spread(plane[axis].ravel(), fx[i], wx[i], 0, columns[axis].reshape(columns.shape[1], -1))
+            _spread(plane[axis].ravel(), first_x[i], weights_x[i], 0, columns[axis].reshape(columns.shape[1], -1))
 
 
 def _block_sums(data: Array) -> Array:
+    """The sum over each block of a volume with even sides."""
     data = data[::2] + data[1::2]
     data = data[:, ::2] + data[:, 1::2]
     return data[:, :, ::2] + data[:, :, 1::2]
 
 
-class Target:
-    """A fixed image at one resolution, with the weight of each place. Threads may share it."""
+def _spans(window_weight: Array) -> Array:
+    """For each (x, y) column of blocks, the first voxel along z that a weighted window reaches, and how many follow."""
+    reached = np.zeros_like(window_weight[None])
+    _window_sums(window_weight[None], True, reached)
+    used = reached[0] > 0
+    used[:-1, :-1, :-1] |= window_weight[:-1, :-1, :-1] > 0
+    start = used.argmax(axis=2)
+    stop = used.shape[2] - used[:, :, ::-1].argmax(axis=2)
+    length = np.where(used.any(axis=2), stop - start, 0)
+    return 2 * np.stack([start, length], axis=-1)
+
+
+class FixedLevel:
+    """A fixed image at one resolution, with each window's mean, variance and weight. Threads may share it."""
 
     def __init__(self, image: Image, weight: Array) -> None:
-        padding = [(0, n % 2) for n in weight.shape]
-        self.data = np.pad(np.clip(image.data, 0, BRIGHTEST), padding, mode="edge").astype(np.float32)
+        to_even = [(0, size % 2) for size in weight.shape]
+        self.data = np.pad(np.clip(image.data, 0, BRIGHTEST), to_even, mode="edge").astype(np.float32)
         self.grid = Grid(self.data.shape, image.affine)
-        blocks = np.stack([_block_sums(part) for part in (self.data, self.data**2, np.pad(weight, padding))])
+
+        blocks = np.stack([_block_sums(volume) for volume in (self.data, self.data**2, np.pad(weight, to_even))])
         windows = np.zeros_like(blocks, np.float32)
-        _windows(blocks.astype(np.float32), False, windows)
-        mean, square, share = windows / WINDOW_VOXELS
-        share[share < 0.05] = share[-1] = share[:, -1] = share[:, :, -1] = 0
-        self.mean, self.weight = mean.ravel(), share.ravel()
-        self.variance = (np.maximum(square - mean**2, 0) + np.float32(VARIANCE_FLOOR)).ravel()
-        reached = np.zeros_like(share[None])
-        _windows(share[None], True, reached)
-        used = reached[0] > 0
-        used[:-1, :-1, :-1] |= share[:-1, :-1, :-1] > 0
-        start, stop = used.argmax(axis=2), used.shape[2] - used[:, :, ::-1].argmax(axis=2)
-        self.spans = 2 * np.stack([start, (stop - start) * used.any(axis=2)], axis=-1)
+        _window_sums(blocks.astype(np.float32), False, windows)
+        mean, mean_square, window_weight = windows / WINDOW_VOXELS
+        window_weight[window_weight < MIN_WINDOW_WEIGHT] = 0
+        window_weight[-1] = window_weight[:, -1] = window_weight[:, :, -1] = 0  # these reach past the image
+
+        self.mean = mean.ravel()
+        self.variance = (np.maximum(mean_square - mean**2, 0) + np.float32(VARIANCE_FLOOR)).ravel()
+        self.weight = window_weight.ravel()
+        self.spans = _spans(window_weight)
 
 
-class Similarity:
-    """Scores a spline of moving-voxel positions against a target. Holds scratch space: one a thread."""
+class LocalCorrelation:
+    """Scores a spline of moving-voxel positions against a fixed image. It holds scratch space, so use one a thread."""
 
-    def __init__(self, target: Target, packed: Array, lattice: Grid, difference: float = 0.0) -> None:
-        """`difference` adds the pull of squared differences, which reaches into flat regions."""
-        self.target, self.packed, self.difference = target, packed, difference
+    def __init__(self, target: FixedLevel, packed: Array, lattice: Grid, difference_weight: float = 0.0) -> None:
+        """`packed` is the moving image from `pack_corners`.
+
+        `difference_weight` adds the pull of squared differences to the gradient, though not to the score. Unlike
+        correlation, it reaches into flat regions.
+        """
+        self.target = target
+        self.packed = packed
+        self.difference_weight = difference_weight
         x, y, z = bases(lattice, target.grid)
-        self.along_z = z.matrix
-        self.shared = (x.first, x.weights, y.first, y.weights, target.spans, target.data)
+        self.basis_z = z.matrix
+        self.shared_arguments = (x.first, x.weights, y.first, y.weights, target.spans, target.data)
         nx, ny, nz = target.grid.shape
         self.warped = np.zeros((nx, ny, 4, nz), np.float32)
         self.blocks, self.windows = np.zeros((2, 3, nx // 2, ny // 2, nz // 2), np.float32)
 
     def __call__(self, control: Array) -> tuple[float, Array]:
-        """The mean local correlation, and the gradient of its sum over windows at each control point."""
-        target, shape = self.target, control.shape
-        columns = (control.reshape(-1, shape[3]) @ self.along_z.T).reshape(*shape[:3], -1)
-        _warp(self.packed, columns, *self.shared, self.warped, self.blocks)
-        _windows(self.blocks, False, self.windows)
+        """The mean local correlation, and the gradient of its sum over windows.
+
+        `control` holds each control point's position in moving voxels. It and the gradient are (3, *lattice.shape).
+        """
+        target = self.target
+        shape = control.shape
+        columns = (control.reshape(-1, shape[3]) @ self.basis_z.T).reshape(*shape[:3], -1)
+        _warp_moving(self.packed, columns, *self.shared_arguments, self.warped, self.blocks)
+        _window_sums(self.blocks, False, self.windows)
         total = _correlate(self.windows, target.mean, target.variance, target.weight, self.blocks)
-        self.windows[0, :2] = 0
-        _windows(self.blocks, True, self.windows)
+
+        # The gradient: the adjoint of each step above, in reverse order and in the same buffers.
+        self.windows[0, :2] = 0  # the adjoint does not write the first few sums
+        _window_sums(self.blocks, True, self.windows)
         columns.fill(0)
-        _pull(self.windows, self.difference, *self.shared, self.warped, columns)
-        gradient = (columns.reshape(-1, columns.shape[3]) @ self.along_z).reshape(shape)
+        _gather_gradient(self.windows, self.difference_weight, *self.shared_arguments, self.warped, columns)
+        gradient = (columns.reshape(-1, columns.shape[3]) @ self.basis_z).reshape(shape)
         return total / max(float(target.weight.sum()), 1e-6), gradient

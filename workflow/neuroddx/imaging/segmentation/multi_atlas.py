@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from neuroddx.core.geometry import Image
 from neuroddx.core.network import Layers
 from neuroddx.imaging.regions import Regions
-from neuroddx.imaging.registration.template import Alignment, Template, anchored, register_to_template
+from neuroddx.imaging.registration.template import Alignment, Template, anchor_by_template, register_to_template
 from neuroddx.imaging.segmentation.filling import fill_lesions
 from neuroddx.imaging.segmentation.fusion import fuse
 from neuroddx.imaging.segmentation.propagation import Atlas, propagate
@@ -29,7 +29,7 @@ class Segmentation:
 
 
 def segment(brain: Image, alignment: Alignment, template: Template, library: Library) -> Segmentation:
-    scaled = anchored(brain, alignment.subject_to_template, template)
+    scaled = anchor_by_template(brain, alignment.subject_to_template, template)
     t1, mask = fill_lesions(scaled.image, template.white_depth, alignment.subject_to_template), brain.data > 0
     alignment = (
         alignment

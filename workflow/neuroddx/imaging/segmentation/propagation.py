@@ -10,7 +10,8 @@ from neuroddx.core.parallel import thread_map
 from neuroddx.imaging.morphology import dilate
 from neuroddx.imaging.preprocess.stripping import FLIP
 from neuroddx.imaging.regions import Regions
-from neuroddx.imaging.registration.optimise import ATLAS_LEVELS, Fixed, at_resolution, register_bspline
+from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
+from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
 from neuroddx.imaging.registration.similarity import BRIGHTEST, to_bytes
 from neuroddx.imaging.registration.template import Alignment, Template
 from neuroddx.imaging.resampling import compose, resample
@@ -50,7 +51,7 @@ def propagate(
     choices = [(atlas, mirrored) for atlas in atlases for mirrored in (False, True)]
     choices.sort(key=lambda c: float(np.square(own - c[0].thumbnail[:: -1 if c[1] else 1]).sum()))
     choices = choices[:count]
-    fixed = Fixed(t1, dilate(mask, round(2 / t1.grid.voxel_mm)).astype(np.float32))
+    fixed = FixedImage(t1, dilate(mask, round(2 / t1.grid.voxel_mm)).astype(np.float32))
     thread_map(fixed.at, [level.voxel_mm for level in ATLAS_LEVELS])
     coarse = t1.grid.with_spacing(6.0)
     images, labels = np.zeros((2, len(choices), *t1.grid.shape), np.uint8)
