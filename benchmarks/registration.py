@@ -8,7 +8,7 @@ import pandas as pd
 from neuroddx.atlases.library import align_labelled
 from neuroddx.core.geometry import Warp
 from neuroddx.imaging.morphology import dilate
-from neuroddx.imaging.preprocess.normalisation import ANCHORS
+from neuroddx.imaging.preprocess.anchors import ANCHORS
 from neuroddx.imaging.registration.affine import register_affine
 from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
 from neuroddx.imaging.registration.optimise import FixedImage

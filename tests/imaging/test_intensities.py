@@ -3,7 +3,7 @@ import numpy as np
 import support
 from neuroddx.core.geometry import Image
 from neuroddx.imaging.preprocess.bias import correct_bias
-from neuroddx.imaging.preprocess.normalisation import LANDMARKS, T1_STANDARD, nyul, nyul_flair
+from neuroddx.imaging.preprocess.normalisation import LANDMARK_PERCENTILES, T1_STANDARD, nyul, nyul_flair
 
 EVERYWHERE = np.ones((20, 20, 20), bool)
 
@@ -14,7 +14,7 @@ def noise(seed=0):
 
 def test_nyul_puts_landmarks_on_the_standard_whatever_the_scale():
     scaled = nyul(noise().like(300 * noise().data ** 2 + 50), EVERYWHERE, T1_STANDARD)
-    assert np.allclose(np.percentile(scaled.data, LANDMARKS), T1_STANDARD, atol=1e-3)
+    assert np.allclose(np.percentile(scaled.data, LANDMARK_PERCENTILES), T1_STANDARD, atol=1e-3)
 
 
 def test_tied_landmarks_give_a_monotone_map():

@@ -12,8 +12,9 @@ from neuroddx.core.geometry import Grid, Image
 from neuroddx.core.parallel import thread_map
 from neuroddx.errors import InputError
 from neuroddx.imaging.morphology import signed_distance
-from neuroddx.imaging.preprocess.conform import Finder, reorient
-from neuroddx.imaging.preprocess.normalisation import anchor_tissues
+from neuroddx.imaging.preprocess.anchors import anchor_tissues
+from neuroddx.imaging.preprocess.conform import reorient
+from neuroddx.imaging.preprocess.head_finding import Finder
 from neuroddx.imaging.preprocess.stripping import HeadAtlas
 from neuroddx.imaging.regions import CSF, MAX_REGIONS, TISSUES, Regions
 from neuroddx.imaging.registration.optimise import at_resolution

@@ -12,7 +12,7 @@ lazy from neuroddx.atlases.common import Common
 lazy from neuroddx.atlases.maps import Maps
 lazy from neuroddx.core.geometry import Grid, Image, Warp
 lazy from neuroddx.imaging.measure.parcels import Parcels
-lazy from neuroddx.imaging.preprocess.conform import Finder
+lazy from neuroddx.imaging.preprocess.head_finding import Finder
 lazy from neuroddx.imaging.preprocess.stripping import HeadAtlas
 lazy from neuroddx.imaging.regions import Regions
 lazy from neuroddx.imaging.registration.template import Template

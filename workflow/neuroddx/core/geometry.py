@@ -28,6 +28,9 @@ def scaling(factors: Array | float, offset: Array | float = 0.0) -> Array:
     return matrix
 
 
+LEFT_RIGHT_FLIP = scaling(np.array([-1, 1, 1]))  # the mirror in the plane x = 0, which is a template's midline
+
+
 def bounding_box(mask: Array, margin: int = 0) -> Box:
     """The smallest box that holds a non-empty 3D mask, widened by `margin` voxels where there is room."""
     box = []

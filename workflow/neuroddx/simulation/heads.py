@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from neuroddx.core.geometry import Array, Grid, Image, Warp, scaling
 from neuroddx.imaging.morphology import dilate, erode
-from neuroddx.imaging.preprocess.normalisation import ANCHORS
+from neuroddx.imaging.preprocess.anchors import ANCHORS
 from neuroddx.imaging.regions import CSF, Regions
 from neuroddx.imaging.registration.bspline import expand, lattice_over
 from neuroddx.imaging.resampling import blur, compose, resample, resample_field

@@ -1,83 +1,131 @@
-"""Rigid alignment of a FLAIR scan to its T1, by mutual information."""
+"""Rigid alignment of a FLAIR scan to its T1, by mutual information. The settings were chosen by hand."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
 
 from neuroddx.core.geometry import Array, Image, Warp, move, scaling
 from neuroddx.imaging.itk import as_itk
-from neuroddx.imaging.preprocess.conform import clean_intensities, reorient
+from neuroddx.imaging.preprocess.cleaning import clean_intensities
+from neuroddx.imaging.preprocess.conform import reorient
 from neuroddx.imaging.registration.optimise import at_resolution
 from neuroddx.imaging.resampling import blur, resample, rescale
 
-BINS = 24
-COVERED = 1e-3  # an aligned FLAIR is at least this where the scan reaches, and zero elsewhere
+
+class _Stage(NamedTuple):
+    voxel_mm: float
+    samples: int  # random voxels of the head, from which mutual information is estimated
+
+
+ROUGH = _Stage(voxel_mm=6, samples=2200)
+FINE = _Stage(voxel_mm=2, samples=10_000)
+SMOOTHING_VOXELS = 0.35  # the sigma of FLAIR's blur at each stage
+HEAD_RADIUS_MM = 60.0  # weighs rotations against translations
+HISTOGRAM_BINS = 24
+TISSUE_LEVEL = 0.3  # on the cleaned scale; the centroid of brighter voxels gives a start
+
+SCORING_MM = 3  # the resolution at which alignments are compared
+MAX_T1_LEVEL = 1.5  # the top of the score's T1 histogram, on the cleaned scale
+MIN_COVERAGE = 0.15  # an alignment that covers less of the head scores zero
+COVERED_LEVEL = 1e-3  # FLAIR is raised to this, so that zero marks what its field of view does not reach
 
 
 @dataclass(frozen=True)
 class AlignedFlair:
-    flair: Image
-    t1_to_flair: Array
+    flair: Image  # on the T1's grid
+    t1_to_flair: Array  # 4 x 4
+    match: float  # the share of FLAIR's variance in the head that T1 explains
+    coverage: float  # the share of the head within FLAIR's field of view
+
+
+class _Score(NamedTuple):
     match: float
     coverage: float
 
 
-def _optimise(t1: Image, head: Image, flair: Image, start: Array, voxel_mm: float, samples: int) -> Array:
-    fixed = at_resolution(t1, voxel_mm)
-    inside = resample(head, fixed.grid)
-    centre = move(fixed.affine, np.argwhere(inside.data).mean(axis=0))
-    rigid = sitk.Euler3DTransform(centre.tolist())
-    rigid.SetMatrix(start[:3, :3].ravel().tolist(), 1e-6)
-    rigid.SetTranslation((move(start, centre) - centre).tolist())
+def _registration_method(head: Image, stage: _Stage) -> Any:
+    """ITK's gradient descent on Mattes mutual information, sampled within the mask `head`."""
     method = sitk.ImageRegistrationMethod()
-    method.SetMetricAsMattesMutualInformation(BINS)
-    method.SetMetricFixedMask(as_itk(inside.like(inside.data.astype(np.uint8))))
+    method.SetMetricAsMattesMutualInformation(HISTOGRAM_BINS)
+    method.SetMetricFixedMask(as_itk(head.like(head.data.astype(np.uint8))))
     method.SetMetricSamplingStrategy(method.RANDOM)
-    method.SetMetricSamplingPercentage(min(1.0, samples / int(np.count_nonzero(inside.data))), seed=1)
+    method.SetMetricSamplingPercentage(min(1.0, stage.samples / int(np.count_nonzero(head.data))), seed=1)
     method.SetMetricUseFixedImageGradientFilter(False)
     method.SetMetricUseMovingImageGradientFilter(False)
     method.SetInterpolator(sitk.sitkLinear)
-    method.SetOptimizerAsRegularStepGradientDescent(voxel_mm / 2, voxel_mm / 60, 60, 0.6, 1e-9)
-    method.SetOptimizerScales([60.0**2] * 3 + [1.0] * 3)
+    method.SetOptimizerAsRegularStepGradientDescent(
+        learningRate=stage.voxel_mm / 2,
+        minStep=stage.voxel_mm / 60,
+        numberOfIterations=60,
+        relaxationFactor=0.6,
+        gradientMagnitudeTolerance=1e-9,
+    )
+    method.SetOptimizerScales([HEAD_RADIUS_MM**2] * 3 + [1.0] * 3)
+    return method
+
+
+def _register_rigid(t1: Image, head: Image, flair: Image, start: Array, stage: _Stage) -> Array:
+    """The rigid T1-to-FLAIR matrix that is reached from `start`."""
+    fixed = at_resolution(t1, stage.voxel_mm)
+    head = resample(head, fixed.grid)
+    centre = move(fixed.affine, np.argwhere(head.data).mean(axis=0))
+    rigid = sitk.Euler3DTransform(centre.tolist())
+    rigid.SetMatrix(start[:3, :3].ravel().tolist(), 1e-6)
+    rigid.SetTranslation((move(start, centre) - centre).tolist())
+    method = _registration_method(head, stage)
     method.SetInitialTransform(rigid, inPlace=True)
     try:
-        method.Execute(as_itk(fixed), as_itk(blur(flair, 0.35 * voxel_mm)))
+        method.Execute(as_itk(fixed), as_itk(blur(flair, SMOOTHING_VOXELS * stage.voxel_mm)))
     except RuntimeError:  # ITK's way of saying that the two do not overlap from this start
         return start
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = np.reshape(rigid.GetMatrix(), (3, 3)), rigid.TransformPoint((0, 0, 0))
+    matrix[:3, :3] = np.reshape(rigid.GetMatrix(), (3, 3))
+    matrix[:3, 3] = rigid.TransformPoint((0, 0, 0))
     return matrix
 
 
-def _match(t1: Image, head: Image, flair: Image, matrix: Array) -> tuple[float, float]:
-    """The share of FLAIR's variance in the head that T1 explains, and the share of the head that it covers."""
-    moved, inside = resample(flair, t1.grid, Warp(matrix)).data, resample(head, t1.grid).data > 0
-    used = inside & (moved > 0)
-    coverage = np.count_nonzero(used) / np.count_nonzero(inside)
-    if coverage < 0.15:
-        return 0.0, coverage
-    values, bins = moved[used], (t1.data[used].clip(0, 1.5) * BINS / 1.5).astype(int)
-    means = np.bincount(bins, values) / np.maximum(np.bincount(bins), 1)
-    return float(means[bins].var() / max(values.var(), 1e-9)), coverage
+def _score(t1: Image, head: Image, flair: Image, t1_to_flair: Array) -> _Score:
+    """The correlation ratio of FLAIR given T1 within the head, and the share of the head that FLAIR covers."""
+    moved = resample(flair, t1.grid, Warp(t1_to_flair)).data
+    inside = resample(head, t1.grid).data > 0
+    covered = inside & (moved > 0)
+    coverage = np.count_nonzero(covered) / np.count_nonzero(inside)
+    if coverage < MIN_COVERAGE:
+        return _Score(0.0, coverage)
+    values = moved[covered]
+    bins = (t1.data[covered].clip(0, MAX_T1_LEVEL) * HISTOGRAM_BINS / MAX_T1_LEVEL).astype(int)
+    bin_means = np.bincount(bins, values) / np.maximum(np.bincount(bins), 1)
+    return _Score(float(bin_means[bins].var() / max(values.var(), 1e-9)), coverage)
 
 
-def _centre(image: Image) -> Array:
-    return move(image.affine, np.argwhere(image.data > 0.3).mean(axis=0))
+def _centroid(image: Image) -> Array:
+    return move(image.affine, np.argwhere(image.data > TISSUE_LEVEL).mean(axis=0))
+
+
+def _no_finer_than(image: Image, voxel_mm: float) -> Image:
+    """The image shrunk along the axes that are finer than `voxel_mm`. Thick slices stay as they are."""
+    return rescale(image, image.grid.with_spacing(np.maximum(image.grid.spacing_mm, voxel_mm)))
 
 
 def align_flair(scan: Image, t1: Image, head: Image) -> AlignedFlair:
-    """FLAIR on the T1's grid. The headers' own alignment competes, so the result is never worse."""
-    scan = clean_intensities(reorient(scan))
-    scan = rescale(scan, scan.grid.with_spacing(np.maximum(scan.grid.spacing_mm, t1.grid.voxel_mm)))
-    scan = scan.like(np.maximum(scan.data, COVERED))
-    small, fixed = rescale(scan, scan.grid.with_spacing(np.maximum(scan.grid.spacing_mm, 2))), at_resolution(t1, 2)
-    coarse = at_resolution(fixed, 3)
+    """A raw FLAIR `scan` on the grid of a conformed T1, compared within the mask `head`.
 
-    def best(matrices: list[Array]) -> Array:
-        return max(matrices, key=lambda matrix: _match(coarse, head, small, matrix)[0])
+    The headers' own alignment competes with the fitted one, so the result never scores worse than that.
+    """
+    scan = _no_finer_than(clean_intensities(reorient(scan)), t1.grid.voxel_mm)
+    scan = scan.like(np.maximum(scan.data, COVERED_LEVEL))
+    moving = _no_finer_than(scan, FINE.voxel_mm)
+    fixed = at_resolution(t1, FINE.voxel_mm)
+    coarse = at_resolution(fixed, SCORING_MM)
 
-    starts = [np.eye(4), scaling(1, _centre(small) - _centre(coarse))]
-    rough = best([_optimise(fixed, head, small, start, 6, 2200) for start in starts])
-    matrix = best([np.eye(4), _optimise(fixed, head, small, rough, 2, 10_000)])
-    return AlignedFlair(resample(scan, t1.grid, Warp(matrix)), matrix, *_match(coarse, head, small, matrix))
+    def best_of(matrices: list[Array]) -> Array:
+        return max(matrices, key=lambda matrix: _score(coarse, head, moving, matrix).match)
+
+    by_headers = np.eye(4)
+    by_centroids = scaling(1, _centroid(moving) - _centroid(coarse))
+    rough = best_of([_register_rigid(fixed, head, moving, start, ROUGH) for start in (by_headers, by_centroids)])
+    t1_to_flair = best_of([by_headers, _register_rigid(fixed, head, moving, rough, FINE)])
+    score = _score(coarse, head, moving, t1_to_flair)
+    return AlignedFlair(resample(scan, t1.grid, Warp(t1_to_flair)), t1_to_flair, score.match, score.coverage)

@@ -1,30 +1,55 @@
-"""Atlas-based skull stripping after pincram (Heckemann 2015)."""
+"""Atlas-based skull stripping after pincram (Heckemann 2015).
+
+Whole heads and their mirror images are registered in a narrowing band round the inner skull, and their signed distance
+maps are averaged by how well they match. The numbers are ours, chosen by hand; docs/benchmarks.md scores the result.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from neuroddx.core.geometry import Array, Image, Warp, scaling
+from neuroddx.core.geometry import LEFT_RIGHT_FLIP, Array, Grid, Image, Warp
 from neuroddx.core.parallel import thread_map
-from neuroddx.imaging.morphology import dice, dilate, erode, largest_component, solid
-from neuroddx.imaging.registration.deformable import Level, register_bspline
+from neuroddx.imaging.morphology import dice, dilate, erode, largest_component, solid, steps_for
+from neuroddx.imaging.registration.deformable import DeformableFit, Level, register_bspline
 from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
 from neuroddx.imaging.resampling import blur, resample, rescale
 
-FLIP = scaling(np.array([-1, 1, 1]))
-# Each round: the band, in millimetres inside and outside the current surface, and its registration.
-ROUNDS = [
-    ((60, 16), (Level(4, 40, 30, 1.0), Level(4, 20, 30, 1.0))),
-    ((10, 12), (Level(2, 14, 25, 0.5),)),
-    ((6, 8), (Level(2, 7, 20, 0.5),)),
-]
+
+class _Round(NamedTuple):
+    """A registration within a band that reaches this far inside and outside the current intracranial surface."""
+
+    inside_mm: float
+    outside_mm: float
+    levels: tuple[Level, ...]
+
+
+ROUNDS = (
+    _Round(
+        60, 16, (Level(4, lattice_mm=40, steps=30, stiffness=1.0), Level(4, lattice_mm=20, steps=30, stiffness=1.0))
+    ),
+    _Round(10, 12, (Level(2, lattice_mm=14, steps=25, stiffness=0.5),)),
+    _Round(6, 8, (Level(2, lattice_mm=7, steps=20, stiffness=0.5),)),
+)
+STRIPPING_MM = 2  # the resolution of the atlases, and of their fusion
+WEIGHT_GAIN = 10  # an atlas's weight is proportional to exp(WEIGHT_GAIN * its correlation)
+
+# From the fused surfaces to the brain mask.
+BRAIN_MARGIN_MM = 3  # tissue is sought this far outside the atlases' brain surface
+TISSUE_SIGMA_MM = 0.5
+DARK_PERCENTILE = 2
+TYPICAL_PERCENTILE = 55
+TISSUE_THRESHOLD = 0.35  # of the way from the dark percentile to the typical one
+OPENING_MM = 2  # erosion by this much parts the membranes from the brain
+CORE_DEPTH_MM = 12  # further inside the skull, dark voxels do not erode the brain
+INTERIOR_DEPTH_MM = 22  # further inside the skull, everything is in the mask
 
 
 @dataclass(frozen=True)
 class HeadAtlas:
-    """A whole head in template space, with signed distances to its two surfaces."""
+    """A whole head in template space, with signed distances to its two surfaces: millimetres, negative inside."""
 
     t1: Image
     to_intracranial: Image
@@ -35,59 +60,66 @@ class HeadAtlas:
 class Masks:
     brain: Image
     intracranial: Image
-    agreement: float
-    match: float
+    agreement: float  # the mean Dice between each atlas's intracranial mask and the fused one
+    match: float  # the weighted mean of the atlases' local correlations in the last band
 
 
-def _align(fixed: FixedImage, levels: Sequence[Level], pair: tuple[HeadAtlas, Warp]) -> tuple[float, Warp]:
-    return register_bspline(fixed, pair[0].t1, pair[1], levels)
+def _warp_distances(maps: Sequence[Image], warps: Sequence[Warp], grid: Grid) -> Array:
+    """Each atlas's distance map on the subject's grid, shaped (atlases, *grid.shape)."""
+    return np.stack([resample(image, grid, warp, extend=True).data for image, warp in zip(maps, warps, strict=True)])
+
+
+def _register_in_band(
+    head: Image, to_skull_mm: Array, atlases: Sequence[HeadAtlas], starts: Sequence[Warp], band: _Round
+) -> list[DeformableFit]:
+    in_band = (to_skull_mm > -band.inside_mm) & (to_skull_mm < band.outside_mm)
+    fixed = FixedImage(head, in_band.astype(np.float32))
+    return thread_map(lambda k: register_bspline(fixed, atlases[k].t1, starts[k], band.levels), range(len(atlases)))
+
+
+def _brain_tissue(t1: Image, near_brain: Array, to_skull_mm: Array) -> Array:
+    """The brain inside a generous mask: without the CSF round it and the thin membranes beyond that."""
+    smooth = blur(t1, TISSUE_SIGMA_MM).data
+    dark, typical = np.percentile(smooth[near_brain], [DARK_PERCENTILE, TYPICAL_PERCENTILE])
+    bright = near_brain & (smooth > dark + TISSUE_THRESHOLD * (typical - dark))
+    # An opening keeps the brain alone, and a closing twice as wide then takes in its sulci.
+    steps = steps_for(OPENING_MM, t1.grid)
+    core = largest_component(erode(bright | (to_skull_mm < -CORE_DEPTH_MM), steps))
+    tissue = dilate(core, steps + 1) & bright
+    margin = 2 * steps
+    closed = erode(dilate(np.pad(tissue, margin), margin), margin)[margin:-margin, margin:-margin, margin:-margin]
+    # Deep CSF stays inside even when a wide ventricle opens into a cistern.
+    return solid(closed | (to_skull_mm < -INTERIOR_DEPTH_MM))
 
 
 def strip_skull(t1: Image, template_to_subject: Array, heads: Sequence[HeadAtlas]) -> Masks:
-    """Both masks of a bias-corrected head whose white matter is near one."""
-    head = at_resolution(t1, 2)
-    to_template = np.linalg.inv(template_to_subject)
-    atlases = [atlas for atlas in heads for _ in range(2)]
-    warps = [Warp(side @ to_template) for _ in heads for side in (np.eye(4), FLIP)]
+    """The brain and intracranial masks, on the grid of a bias-corrected head whose white matter is near one."""
+    head = at_resolution(t1, STRIPPING_MM)
+    subject_to_template = np.linalg.inv(template_to_subject)
+    atlases = []
+    warps = []
+    for atlas in heads:
+        for mirror in (np.eye(4), LEFT_RIGHT_FLIP):
+            atlases.append(atlas)
+            warps.append(Warp(mirror @ subject_to_template))
+
+    skull_maps = [atlas.to_intracranial for atlas in atlases]
     weights = np.full(len(atlases), 1 / len(atlases))
-
-    def distances(maps: Sequence[Image]) -> Array:
-        return np.stack([resample(m, head.grid, w, extend=True).data for m, w in zip(maps, warps, strict=True)])
-
-    each = distances([atlas.to_intracranial for atlas in atlases])
-    for (inner, outer), levels in ROUNDS:
-        surface = np.tensordot(weights, each, 1)
-        fixed = FixedImage(head, ((surface > -inner) & (surface < outer)).astype(np.float32))
-        results = thread_map(partial(_align, fixed, levels), zip(atlases, warps, strict=True))
-        scores, warps = np.array([score for score, _ in results]), [warp for _, warp in results]
-        weights = np.exp(10 * (scores - scores.max()))
+    distances_mm = _warp_distances(skull_maps, warps, head.grid)
+    for band in ROUNDS:
+        fits = _register_in_band(head, np.tensordot(weights, distances_mm, 1), atlases, warps, band)
+        warps = [fit.warp for fit in fits]
+        matches = np.array([fit.match for fit in fits])
+        weights = np.exp(WEIGHT_GAIN * (matches - matches.max()))
         weights /= weights.sum()
-        each = distances([atlas.to_intracranial for atlas in atlases])
+        distances_mm = _warp_distances(skull_maps, warps, head.grid)
 
-    def fused(maps: Array) -> Array:
-        return rescale(head.like(np.tensordot(weights, maps, 1)), t1.grid, sharp=False).data
+    fused_skull = np.tensordot(weights, distances_mm, 1)
+    fused_brain = np.tensordot(weights, _warp_distances([atlas.to_brain for atlas in atlases], warps, head.grid), 1)
+    agreement = float(np.mean([dice(distance < 0, fused_skull < 0) for distance in distances_mm]))
 
-    agreement = float(np.mean([dice(one < 0, np.tensordot(weights, each, 1) < 0) for one in each]))
-    to_skull = fused(each)
-    intracranial = solid(to_skull < 0)
-    near_brain = intracranial & (fused(distances([atlas.to_brain for atlas in atlases])) < 3)
-    return Masks(
-        t1.like(_tissue(t1, near_brain, to_skull) & intracranial),
-        t1.like(intracranial),
-        agreement,
-        float(weights @ scores),
-    )
-
-
-def _tissue(t1: Image, near_brain: Array, to_skull: Array) -> Array:
-    """The brain inside a generous mask: without the CSF round it and the thin membranes beyond that."""
-    smooth = blur(t1, 0.5).data
-    dark, typical = np.percentile(smooth[near_brain], [2, 55])
-    bright = near_brain & (smooth > dark + 0.35 * (typical - dark))
-    steps = max(round(2 / t1.grid.voxel_mm), 1)
-    core = largest_component(erode(bright | (to_skull < -12), steps))
-    tissue = dilate(core, steps + 1) & bright
-    margin = 2 * steps
-    closed = erode(dilate(np.pad(tissue, margin), margin), margin)[(slice(margin, -margin),) * 3]
-    # Deep CSF stays inside even when a wide ventricle opens into a cistern.
-    return solid(closed | (to_skull < -22))
+    to_skull_mm = rescale(head.like(fused_skull), t1.grid, sharp=False).data
+    intracranial = solid(to_skull_mm < 0)
+    near_brain = intracranial & (rescale(head.like(fused_brain), t1.grid, sharp=False).data < BRAIN_MARGIN_MM)
+    brain = _brain_tissue(t1, near_brain, to_skull_mm) & intracranial
+    return Masks(t1.like(brain), t1.like(intracranial), agreement, float(weights @ matches))

@@ -1,4 +1,4 @@
-"""Automatic QC: the limits on each stage's figure. docs/qc.md says how they were set."""
+"""Automatic QC: the limits on each stage's figure, and the verdict on a scan. docs/qc.md defines the figures."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,16 +9,17 @@ import numpy as np
 from neuroddx.core.geometry import Array, Image
 from neuroddx.imaging.morphology import erode
 
-LEAST_FLAIR_MATCH = 0.15
-
 
 class Limit(NamedTuple):
+    """A figure's usual value, and the values under which a scan is flagged and fails. Higher is always better."""
+
     usual: float
     flag: float
     fail: float
-    doubt: str
+    message: str
 
 
+# Set from 20 healthy heads, one of them also spoiled on purpose, and from clinical T1 and FLAIR pairs.
 LIMITS = {
     "head_match": Limit(0.71, 0.60, 0.30, "the head looks damaged or unusual"),
     "brain_kept": Limit(1.0, 0.98, 0.0, "the brain mask cuts off tissue"),
@@ -30,35 +31,40 @@ LIMITS = {
     "contrast": Limit(0.25, 0.17, 0.0, "grey and white matter are hard to tell apart"),
     "flair_match": Limit(0.65, 0.40, 0.0, "FLAIR may be misaligned"),
 }
+LEAST_FLAIR_MATCH = 0.15  # under this the FLAIR is not used, though the T1 still is
+
+# For `brain_kept`, what is surely brain: this far inside the skull, and this bright where white matter is near one.
+SURE_DEPTH_MM = 4
+SURE_LEVEL = 0.65
 
 
 def brain_kept(t1: Image, brain: Array, intracranial: Array) -> float:
-    """The share of bright tissue well inside the skull that the brain mask holds. White matter is near one."""
-    tissue = erode(intracranial, round(4 / t1.grid.voxel_mm)) & (t1.data > 0.65)
+    """The share of a bias-corrected T1's bright tissue, well inside the skull, that the brain mask holds."""
+    tissue = erode(intracranial, round(SURE_DEPTH_MM / t1.grid.voxel_mm)) & (t1.data > SURE_LEVEL)
     return float(np.mean(brain[tissue]))
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`margin` is that of the worst figure: one where it is usual, and zero at its flag limit."""
-
-    flags: list[str]
-    failure: str
-    margin: float
+    flags: list[str]  # a message for each figure under its flag limit
+    failure: str  # why the scan fails; empty if it does not
+    margin: float  # the worst figure, scaled so that its usual value is one and its flag limit is zero
 
 
 def judge(figures: Mapping[str, float], corrected: bool = False) -> Verdict:
-    """A `corrected` mask answers any doubt about stripping."""
-    judged = {
-        name: limit
-        for name, limit in LIMITS.items()
-        if name in figures and not (corrected and name.startswith("strip"))
-    }
-    doubts = {
-        name: f"{limit.doubt} ({name} {figures[name]:.3f})"
-        for name, limit in judged.items()
-        if figures[name] < limit.flag
-    }
-    failure = "; ".join(text for name, text in doubts.items() if figures[name] < judged[name].fail)
-    margin = min((figures[name] - limit.flag) / (limit.usual - limit.flag) for name, limit in judged.items())
-    return Verdict(list(doubts.values()), failure and f"failed QC: {failure}", margin)
+    """Compare a scan's figures with `LIMITS`. If the user `corrected` the mask, the stripping figures do not count."""
+    flags = []
+    failures = []
+    margins = []
+    for name, limit in LIMITS.items():
+        if name not in figures or (corrected and name.startswith("strip")):
+            continue
+        value = figures[name]
+        margins.append((value - limit.flag) / (limit.usual - limit.flag))
+        message = f"{limit.message} ({name} {value:.3f})"
+        if value < limit.flag:
+            flags.append(message)
+        if value < limit.fail:
+            failures.append(message)
+    failure = f"failed QC: {'; '.join(failures)}" if failures else ""
+    return Verdict(flags, failure, min(margins))

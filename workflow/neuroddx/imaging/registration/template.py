@@ -6,7 +6,7 @@ import numpy as np
 
 from neuroddx.core.geometry import Array, Grid, Image, Warp
 from neuroddx.imaging.morphology import dilate
-from neuroddx.imaging.preprocess.normalisation import Anchored, anchor_tissues
+from neuroddx.imaging.preprocess.anchors import Anchored, anchor_tissues
 from neuroddx.imaging.registration.affine import register_affine
 from neuroddx.imaging.registration.deformable import TEMPLATE_LEVELS, register_bspline
 from neuroddx.imaging.registration.optimise import FixedImage, at_resolution

@@ -3,7 +3,7 @@
 import numpy as np
 
 from neuroddx.core.geometry import Array, Image
-from neuroddx.imaging.preprocess.normalisation import ANCHORS
+from neuroddx.imaging.preprocess.anchors import ANCHORS
 from neuroddx.imaging.regions import CSF, GREY, WHITE, Regions
 from neuroddx.imaging.resampling import blur
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from neuroddx.core.geometry import Image, Warp
 from neuroddx.imaging.morphology import dilate, erode, grow_labels, signed_distance
-from neuroddx.imaging.preprocess.normalisation import ANCHORS
+from neuroddx.imaging.preprocess.anchors import ANCHORS
 from neuroddx.imaging.regions import WHITE, Regions
 from neuroddx.imaging.resampling import blur, resample
 

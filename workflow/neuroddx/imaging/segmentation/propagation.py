@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroddx.core.geometry import Array, Image, Warp
+from neuroddx.core.geometry import LEFT_RIGHT_FLIP, Array, Image, Warp
 from neuroddx.core.parallel import thread_map
 from neuroddx.imaging.morphology import dilate
-from neuroddx.imaging.preprocess.stripping import FLIP
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
 from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
@@ -60,7 +59,7 @@ def propagate(
         atlas, mirrored = choices[rank]
         start = alignment.subject_to_template
         if mirrored:
-            start = Warp(FLIP @ start.matrix, start.shift)
+            start = Warp(LEFT_RIGHT_FLIP @ start.matrix, start.shift)
         moving = atlas.t1.like(atlas.t1.data * np.float32(BRIGHTEST / 255))
         start = compose(start, atlas.template_to_atlas, coarse)
         match, warp = register_bspline(fixed, moving, start, ATLAS_LEVELS)

@@ -5,7 +5,7 @@ import numpy as np
 from neuroddx.core.geometry import Array, Image
 from neuroddx.core.network import softmax
 from neuroddx.imaging.morphology import dilate, erode, grow_labels
-from neuroddx.imaging.preprocess.normalisation import ANCHORS
+from neuroddx.imaging.preprocess.anchors import ANCHORS
 from neuroddx.imaging.regions import CSF, Regions
 from neuroddx.imaging.resampling import blur
 from neuroddx.imaging.segmentation.voting import Ballot, support
