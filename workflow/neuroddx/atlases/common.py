@@ -21,7 +21,7 @@ from neuroddx.imaging.registration.optimise import at_resolution
 from neuroddx.imaging.registration.template import Template
 from neuroddx.imaging.resampling import resample
 from neuroddx.imaging.segmentation.filling import white_depth
-from neuroddx.imaging.segmentation.refinement import DARK
+from neuroddx.imaging.segmentation.fusion import CSF_THRESHOLD
 from neuroddx.io.images import read_image, read_labels
 from neuroddx.io.tables import is_missing, read_table
 from neuroddx.io.values import numbers
@@ -70,7 +70,7 @@ def template_brain() -> tuple[Image, Image, Image, Regions]:
     t1, regions = read_image(BUILTIN_FOLDER / "template_T1w.nii.gz"), read_regions(LABELS)
     codes = regions.encode(read_labels(BUILTIN_FOLDER / "template_dseg.nii.gz").data)
     image = anchor_tissues(t1, regions.tissue[codes]).image
-    codes[(t1.data == 0) | ((image.data < DARK + 0.05) & (regions.tissue[codes] != CSF))] = 0
+    codes[(t1.data == 0) | ((image.data < CSF_THRESHOLD + 0.05) & (regions.tissue[codes] != CSF))] = 0
     return image, t1.like(t1.data > 0), t1.like(codes), regions
 
 

@@ -21,10 +21,10 @@ from neuroddx.imaging.registration.similarity import to_bytes
 from neuroddx.imaging.registration.template import Alignment, anchor_by_template, register_to_template, template_mask_on
 from neuroddx.imaging.resampling import IDENTITY, resample
 from neuroddx.imaging.segmentation.augmentation import on_another_scanner
-from neuroddx.imaging.segmentation.corrector import Lesson, train_corrector
-from neuroddx.imaging.segmentation.fusion import lesson, vote
+from neuroddx.imaging.segmentation.corrector import TrainingSample, train_corrector, training_sample
 from neuroddx.imaging.segmentation.multi_atlas import Library
 from neuroddx.imaging.segmentation.propagation import Atlas, propagate, thumbnail
+from neuroddx.imaging.segmentation.refinement import refined_votes
 from neuroddx.io.images import read_image, read_labels
 
 FEWEST_FOR_CORRECTOR = 4
@@ -101,14 +101,14 @@ def _build(choice: AtlasChoice) -> Library:
     aligned = thread_map(tracked(align, len(files), "Aligning atlases"), files)
     atlases = tuple(one[0] for one in aligned)
 
-    def learn(left_out: int) -> Lesson:
+    def learn(left_out: int) -> TrainingSample:
         atlas, t1, mask, alignment = aligned[left_out]
         truth = resample(atlas.labels, t1.grid).data
         t1 = on_another_scanner(t1, mask.data, truth, regions, left_out) if teachers.index(left_out) % 2 else t1
         warped = propagate(
             t1, mask.data, alignment, template, [a for a in atlases if a is not atlas], regions, choice.count
         )
-        return lesson(vote(t1, mask.data, warped, regions), truth, regions, LESSON_ROWS)
+        return training_sample(refined_votes(t1, mask.data, warped, regions), truth, regions, LESSON_ROWS)
 
     if len(atlases) < FEWEST_FOR_CORRECTOR:
         return Library(regions, atlases, [], choice.count)

@@ -1,7 +1,8 @@
-"""Choose the atlases most like a subject and carry them onto its grid."""
+"""Choose the atlases most like a subject, register them, and carry their labels onto its grid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,57 +16,85 @@ from neuroddx.imaging.registration.similarity import BRIGHTEST, to_bytes
 from neuroddx.imaging.registration.template import Alignment, Template
 from neuroddx.imaging.resampling import compose, resample
 
+THUMBNAIL_MM = 4.0  # the resolution at which atlases are ranked
+START_FIELD_MM = 6.0  # the grid of the warp through the template, from which each registration starts
+MASK_MARGIN_MM = 2  # the score takes in this much round the brain, so that its edge counts
+
 
 @dataclass(frozen=True)
 class Atlas:
-    """A labelled brain on its own grid: anchored intensities as bytes, and region codes."""
+    """A labelled brain in its own space."""
 
-    t1: Image
-    labels: Image
+    t1: Image  # anchored intensities, as bytes
+    labels: Image  # region codes
     template_to_atlas: Warp
     thumbnail: Array
 
 
 @dataclass(frozen=True)
 class Warped:
-    """Atlases on the subject's grid, stacked along the first axis, best ranked first."""
+    """Atlases on the subject's grid, shaped (atlases, x, y, z) with the best ranked first."""
 
-    t1: Array
-    labels: Array
-    match: float
+    t1: Array  # anchored intensities, as bytes
+    labels: Array  # region codes
+    match: float  # their mean local correlation with the subject
+
+
+class _Choice(NamedTuple):
+    atlas: Atlas
+    mirrored: bool
 
 
 def thumbnail(t1: Image, template_to_subject: Warp, template: Template) -> Array:
-    """A coarse picture in template space by the affine part alone, so that ventricle size shows."""
-    grid = template.t1.grid.with_spacing(4.0)
-    return resample(at_resolution(t1, 4), grid, Warp(template_to_subject.matrix), extend=True).data
+    """A coarse picture in template space. It uses the warp's affine part alone, so that ventricle size still shows."""
+    grid = template.t1.grid.with_spacing(THUMBNAIL_MM)
+    return resample(at_resolution(t1, THUMBNAIL_MM), grid, Warp(template_to_subject.matrix), extend=True).data
+
+
+def _rank(atlases: Sequence[Atlas], subject_thumbnail: Array) -> list[_Choice]:
+    """The atlases and their mirror images, by the squared difference of their thumbnails from the subject's."""
+
+    def difference(choice: _Choice) -> float:
+        picture = choice.atlas.thumbnail
+        if choice.mirrored:
+            picture = picture[::-1]
+        return float(np.square(subject_thumbnail - picture).sum())
+
+    choices = [_Choice(atlas, mirrored) for atlas in atlases for mirrored in (False, True)]
+    return sorted(choices, key=difference)
 
 
 def propagate(
-    t1: Image, mask: Array, alignment: Alignment, template: Template, atlases: Sequence[Atlas], regions: Regions,
+    t1: Image,
+    mask: Array,
+    alignment: Alignment,
+    template: Template,
+    atlases: Sequence[Atlas],
+    regions: Regions,
     count: int,
-) -> Warped:  # fmt: skip
+) -> Warped:
     """Rank the atlases and their mirror images, and register the best `count` to an anchored brain."""
-    own = thumbnail(t1, alignment.template_to_subject, template)
-    choices = [(atlas, mirrored) for atlas in atlases for mirrored in (False, True)]
-    choices.sort(key=lambda c: float(np.square(own - c[0].thumbnail[:: -1 if c[1] else 1]).sum()))
-    choices = choices[:count]
-    fixed = FixedImage(t1, dilate(mask, round(2 / t1.grid.voxel_mm)).astype(np.float32))
-    thread_map(fixed.at, [level.voxel_mm for level in ATLAS_LEVELS])
-    coarse = t1.grid.with_spacing(6.0)
+    choices = _rank(atlases, thumbnail(t1, alignment.template_to_subject, template))[:count]
+    fixed = FixedImage(t1, dilate(mask, round(MASK_MARGIN_MM / t1.grid.voxel_mm)).astype(np.float32))
+    thread_map(fixed.at, [level.voxel_mm for level in ATLAS_LEVELS])  # once, before the threads share them
+    start_grid = t1.grid.with_spacing(START_FIELD_MM)
     images, labels = np.zeros((2, len(choices), *t1.grid.shape), np.uint8)
 
-    def carry(rank: int) -> float:
+    def register(rank: int) -> float:
+        """Fill one atlas's place in `images` and `labels`, and return its match."""
         atlas, mirrored = choices[rank]
-        start = alignment.subject_to_template
+        to_template = alignment.subject_to_template
         if mirrored:
-            start = Warp(LEFT_RIGHT_FLIP @ start.matrix, start.shift)
+            to_template = Warp(LEFT_RIGHT_FLIP @ to_template.matrix, to_template.shift)
+        start = compose(to_template, atlas.template_to_atlas, start_grid)
         moving = atlas.t1.like(atlas.t1.data * np.float32(BRIGHTEST / 255))
-        start = compose(start, atlas.template_to_atlas, coarse)
-        match, warp = register_bspline(fixed, moving, start, ATLAS_LEVELS)
-        images[rank] = to_bytes(resample(at_resolution(moving, t1.grid.voxel_mm), t1.grid, warp, extend=True).data)
-        codes = resample(atlas.labels, t1.grid, warp).data
+        match, subject_to_atlas = register_bspline(fixed, moving, start, ATLAS_LEVELS)
+
+        moving = at_resolution(moving, t1.grid.voxel_mm)
+        images[rank] = to_bytes(resample(moving, t1.grid, subject_to_atlas, extend=True).data)
+        codes = resample(atlas.labels, t1.grid, subject_to_atlas).data
         labels[rank] = regions.mirror[codes] if mirrored else codes
         return match
 
-    return Warped(images, labels, float(np.mean(thread_map(carry, range(len(choices))))))
+    matches = thread_map(register, range(len(choices)))
+    return Warped(images, labels, float(np.mean(matches)))
