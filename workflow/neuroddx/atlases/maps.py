@@ -14,7 +14,7 @@ from neuroddx.atlases.prepared import cached
 from neuroddx.core.geometry import Array, Grid, Image, bounding_box
 from neuroddx.core.parallel import thread_map
 from neuroddx.errors import InputError
-from neuroddx.imaging.measure.lampe import NEEDED
+from neuroddx.imaging.measure.lampe import REQUIRED_REGIONS
 from neuroddx.imaging.measure.parcels import Parcels, atlas_parcels, derived_parcels, parcellate
 from neuroddx.imaging.morphology import dilate, nearest_label
 from neuroddx.imaging.regions import Regions
@@ -65,7 +65,7 @@ def _eve(t1: Image, mask: Image, labels: Image, regions: Regions) -> Parcels:
 
 
 def _gyri(t1: Image, mask: Image, regions: Regions) -> tuple[Image, tuple[str, ...]]:
-    if absent := [name for name in NEEDED if not regions.named(name).any()]:
+    if absent := [name for name in REQUIRED_REGIONS if not regions.named(name).any()]:
         raise InputError(f"Lampe's structures need regions that this library lacks: {', '.join(absent)}")
     folder = pack_folder("lpba40")
     rows = [line.replace('"', "").split("\t") for line in (folder / "LPBA40-labels.txt").read_text().splitlines()]

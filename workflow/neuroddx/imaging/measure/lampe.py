@@ -1,6 +1,10 @@
-"""The structures of Lampe 2022. docs/methods.md defines each; coordinates are MNI millimetres."""
+"""The structures of Lampe 2022, as docs/methods.md defines them. Coordinates are MNI millimetres.
+
+The cuts are ours. They have not been compared with manual ones or with the paper's software.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,47 +12,106 @@ from neuroddx.core.geometry import Array, Grid, Image, Warp, scaling
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.resampling import positions, resample
 
-MIDBRAIN, PONS, MEDULLA = 1, 2, 3
+MIDBRAIN = 1
+PONS = 2
+MEDULLA = 3
 DIVISIONS = {"midbrain": MIDBRAIN, "pons": PONS, "medulla": MEDULLA}
-DEEP = {"caudate": ("caudate",), "putamen": ("putamen",), "hippocampus_and_amygdala": ("hippocampus", "amygdala")}
-NEEDED = ("brain_stem", "left_caudate", "left_putamen", "left_hippocampus", "cerebral_white")
-_MIDLINE = Grid((1, 280, 240), scaling(0.5, np.array([0, -80, -76])))
-_UNDER_CALLOSUM = ([-31, -29, -22, -12, -3, 8, 17, 22], [8, 14, 18.5, 20.5, 21, 17, 12, 7])
+# Each deep structure, with the library's regions that it joins.
+DEEP_STRUCTURES = {
+    "caudate": ("caudate",),
+    "putamen": ("putamen",),
+    "hippocampus_and_amygdala": ("hippocampus", "amygdala"),
+}
+REQUIRED_REGIONS = ("brain_stem", "left_caudate", "left_putamen", "left_hippocampus", "cerebral_white")
+MAX_CUT_SHARE = 0.05  # a volume is missing if more of it lies in regions that the field of view cuts
+
+# The brainstem's divisions end at these values of `_height_mm`.
+MIDBRAIN_BOTTOM_MM = -21
+PONS_BOTTOM_MM = -49
+MEDULLA_BOTTOM_MM = -68
+# These keep the rest of the ventral diencephalon out of the midbrain.
+MIDBRAIN_TOP_Z = -3
+MIDBRAIN_FRONT_Y = -12
+
+MIDSAGITTAL_PLANE = Grid((1, 280, 240), scaling(0.5, np.array([0, -80, -76])))
+PLANE_XS = (-1, 0, 1)  # each area is the mean over these planes
+# A line under the corpus callosum, which parts it from the fornix.
+FORNIX_LINE_Y = [-31, -29, -22, -12, -3, 8, 17, 22]
+FORNIX_LINE_Z = [8, 14, 18.5, 20.5, 21, 17, 12, 7]
+
+
+class Brainstem(NamedTuple):
+    divisions: Image  # MIDBRAIN, PONS or MEDULLA on the subject's grid, and zero elsewhere
+    left: Array  # whether each voxel is left of the template's midline
+
+
+def _height_mm(y: Array, z: Array) -> Array:
+    """Height above a plane parallel to the line from the superior pontine notch to the lower edge of the tectum."""
+    return z + 0.18 * (y + 21)
 
 
 def _divisions(codes: Array, points: Array, regions: Regions) -> Array:
-    """Cuts parallel to the line from the superior pontine notch to the lower edge of the tectum."""
+    """The brainstem division of voxels with these region codes and MNI positions (3, ...)."""
     _, y, z = points
-    height = z + 0.18 * (y + 21)
-    stem = regions.named("brain_stem")[codes]
-    midbrain = (stem | regions.named("ventral_dc")[codes]) & (height > -21) & (z < -3) & (y < -12)
-    lower = [stem & (height <= -21) & (height > -49), stem & (height <= -49) & (height > -68)]
-    return np.select([midbrain, *lower], [MIDBRAIN, PONS, MEDULLA]).astype(np.uint8)
+    height = _height_mm(y, z)
+    in_brainstem = regions.named("brain_stem")[codes]
+    midbrain = (in_brainstem | regions.named("ventral_dc")[codes]) & (height > MIDBRAIN_BOTTOM_MM)
+    midbrain &= (z < MIDBRAIN_TOP_Z) & (y < MIDBRAIN_FRONT_Y)
+    pons = in_brainstem & (height <= MIDBRAIN_BOTTOM_MM) & (height > PONS_BOTTOM_MM)
+    medulla = in_brainstem & (height <= PONS_BOTTOM_MM) & (height > MEDULLA_BOTTOM_MM)
+    return np.select([midbrain, pons, medulla], [MIDBRAIN, PONS, MEDULLA]).astype(np.uint8)
 
 
-def brainstem(labels: Image, regions: Regions, to_template: Warp) -> tuple[Image, Array]:
-    """The divisions on the subject's grid, and whether each voxel is on the left."""
+def brainstem(labels: Image, regions: Regions, to_template: Warp) -> Brainstem:
+    """Divide a subject's brainstem by cuts that are fixed in template space."""
     points = positions(to_template, labels.grid)
-    return labels.like(_divisions(labels.data, points, regions)), points[0] < 0
+    return Brainstem(labels.like(_divisions(labels.data, points, regions)), points[0] < 0)
 
 
-def _areas_mm2(labels: Image, regions: Regions, to_subject: Warp) -> dict[str, float]:
-    """Areas on the template's midsagittal plane as it lies in the subject, a mean of three planes 1 mm apart."""
-    totals: dict[str, float] = {}
-    for x in (-1, 0, 1):
-        plane = Grid(_MIDLINE.shape, scaling(1, np.array([x, 0, 0])) @ _MIDLINE.affine)
-        codes, points = resample(labels, plane, to_subject).data[0], plane.points()[:, 0]
+def _sagittal_masks(codes: Array, points: Array, regions: Regions) -> dict[str, Array]:
+    """The structures whose area is measured, on one sagittal plane. The numbers draw lines and a box on it."""
+    _, y, z = points
+    divisions = _divisions(codes, points, regions)
+    masks = {name: divisions == code for name, code in DIVISIONS.items()}
+
+    under_line = z < np.interp(y, FORNIX_LINE_Y, FORNIX_LINE_Z, left=-np.inf, right=-np.inf)
+    rostrum = (y > 12) & (z < 2)  # the callosum curls back under the line here
+    fornix = under_line & ~rostrum
+    callosal_box = (z > -6) & (z < 34) & (y > -48) & (y < 39)
+    masks["corpus_callosum"] = regions.cerebral_white[codes] & callosal_box & ~fornix
+
+    before_aqueduct = z < -4 + 1.1 * (y + 26)
+    masks["midbrain_tegmentum"] = masks["midbrain"] & before_aqueduct
+    before_pontine_tegmentum = y > -28 + 0.39 * (z + 25)
+    masks["pons_pars_basilaris"] = masks["pons"] & before_pontine_tegmentum
+    return masks
+
+
+def _midsagittal_areas_mm2(labels: Image, regions: Regions, to_subject: Warp) -> dict[str, float]:
+    """Areas on the template's midsagittal plane as it lies in the subject, where it may be curved."""
+    areas: dict[str, float] = {}
+    for x in PLANE_XS:
+        plane = Grid(MIDSAGITTAL_PLANE.shape, scaling(1, np.array([x, 0, 0])) @ MIDSAGITTAL_PLANE.affine)
+        codes = resample(labels, plane, to_subject).data[0]
         forward, upward = np.gradient(positions(to_subject, plane)[:, 0], axis=(1, 2))
-        element = np.linalg.norm(np.cross(forward, upward, axis=0), axis=0)
-        (_, y, z), division = points, _divisions(codes, points, regions)
-        fornix = (z < np.interp(y, *_UNDER_CALLOSUM, left=-99, right=-99)) & ~((y > 12) & (z < 2))
-        parts = {name: division == code for name, code in DIVISIONS.items()}
-        parts["corpus_callosum"] = regions.cerebral_white[codes] & ~fornix & (z > -6) & (z < 34) & (y > -48) & (y < 39)
-        parts["midbrain_tegmentum"] = parts["midbrain"] & (z < -4 + 1.1 * (y + 26))
-        parts["pons_pars_basilaris"] = parts["pons"] & (y > -28 + 0.39 * (z + 25))
-        for name, part in parts.items():
-            totals[f"{name}_plane_mm2"] = totals.get(f"{name}_plane_mm2", 0) + float(element[part].sum()) / 3
-    return totals
+        pixel_mm2 = np.linalg.norm(np.cross(forward, upward, axis=0), axis=0)
+        for name, mask in _sagittal_masks(codes, plane.points()[:, 0], regions).items():
+            column = f"{name}_plane_mm2"
+            areas[column] = areas.get(column, 0) + float(pixel_mm2[mask].sum()) / len(PLANE_XS)
+    return areas
+
+
+def _gyrus_volumes_ml(
+    cortex: Image, in_cut_region: Array, gyri: Image, names: Sequence[str], to_template: Warp
+) -> dict[str, float]:
+    """The subject's cortex, divided by the template's gyri."""
+    gyrus = resample(gyri, cortex.grid, to_template, extend=True).data[cortex.data]
+    counts = np.bincount(gyrus, minlength=len(names) + 1)[1:]
+    cut_counts = np.bincount(gyrus, in_cut_region[cortex.data], minlength=len(names) + 1)[1:]
+    volumes = {}
+    for name, count, cut_count in zip(names, counts, cut_counts, strict=True):
+        volumes[f"{name}_ml"] = np.nan if cut_count > MAX_CUT_SHARE * count else count * cortex.grid.voxel_ml
+    return volumes
 
 
 def lampe_structures(
@@ -60,30 +123,30 @@ def lampe_structures(
     to_subject: Warp,
     cut: Array,
 ) -> dict[str, float]:
-    """Lampe's 64 measures, then midbrain and cerebellum. One that touches a `cut` region code is NaN."""
-    codes, lost = labels.data, cut[labels.data]
+    """Lampe's 64 volumes and areas, with the midbrain's and cerebellum's volumes, by column name.
+
+    `cut` says for each code whether the field of view cuts it. A measure that depends on such a region is NaN.
+    """
+    codes = labels.data
+    in_cut_region = cut[codes]
 
     def volume_ml(mask: Array) -> float:
-        return np.nan if lost[mask].mean() > 0.05 else np.count_nonzero(mask) * labels.grid.voxel_ml
+        if in_cut_region[mask].mean() > MAX_CUT_SHARE:
+            return np.nan
+        return np.count_nonzero(mask) * labels.grid.voxel_ml
 
-    cortex = regions.cortex[codes]
-    gyrus = resample(gyri, labels.grid, to_template, extend=True).data[cortex]
-    counts, missing = (np.bincount(gyrus, w, len(gyrus_names) + 1)[1:] for w in (None, lost[cortex]))
-    result = {
-        f"{n}_ml": np.nan if m > 0.05 * c else c * labels.grid.voxel_ml
-        for n, c, m in zip(gyrus_names, counts, missing, strict=True)
-    }
-    division, left = brainstem(labels, regions, to_template)
+    measures = _gyrus_volumes_ml(labels.like(regions.cortex[codes]), in_cut_region, gyri, gyrus_names, to_template)
+    divisions, left = brainstem(labels, regions, to_template)
     for side, half in (("left", left), ("right", ~left)):
-        result |= {
-            f"{side}_{name}_ml": volume_ml(regions.named(*(f"{side}_{p}" for p in parts))[codes])
-            for name, parts in DEEP.items()
-        }
-        result[f"{side}_brainstem_ml"] = volume_ml((division.data > 0) & half)
-    result |= {f"{name}_ml": volume_ml(division.data == code) for name, code in DIVISIONS.items()}
-    result["cerebellum_ml"] = volume_ml(regions.named("cerebell")[codes])
-    stem_cut = cut[regions.named("brain_stem")].any()
-    return result | {
-        name: np.nan if stem_cut and "callosum" not in name else a
-        for name, a in _areas_mm2(labels, regions, to_subject).items()
-    }
+        for name, parts in DEEP_STRUCTURES.items():
+            is_part = regions.named(*(f"{side}_{part}" for part in parts))
+            measures[f"{side}_{name}_ml"] = volume_ml(is_part[codes])
+        measures[f"{side}_brainstem_ml"] = volume_ml((divisions.data > 0) & half)
+    for name, code in DIVISIONS.items():
+        measures[f"{name}_ml"] = volume_ml(divisions.data == code)
+    measures["cerebellum_ml"] = volume_ml(regions.named("cerebell")[codes])
+
+    brainstem_is_cut = cut[regions.named("brain_stem")].any()
+    for name, area_mm2 in _midsagittal_areas_mm2(labels, regions, to_subject).items():
+        measures[name] = np.nan if brainstem_is_cut and "callosum" not in name else area_mm2
+    return measures
