@@ -1,8 +1,10 @@
-"""The built-in template and stripping atlases, which every library shares."""
+"""What every library shares: the built-in template and stripping atlases, and the format of a label table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +15,13 @@ from neuroddx.core.parallel import thread_map
 from neuroddx.errors import InputError
 from neuroddx.imaging.morphology import signed_distance
 from neuroddx.imaging.preprocess.anchors import anchor_tissues
+from neuroddx.imaging.preprocess.bias import WHITE_PERCENTILE
 from neuroddx.imaging.preprocess.conform import reorient
-from neuroddx.imaging.preprocess.head_finding import Finder
-from neuroddx.imaging.preprocess.stripping import HeadAtlas
+from neuroddx.imaging.preprocess.head_finding import FINDER_MM, Finder
+from neuroddx.imaging.preprocess.stripping import STRIPPING_MM, HeadAtlas
 from neuroddx.imaging.regions import CSF, MAX_REGIONS, TISSUES, Regions
 from neuroddx.imaging.registration.optimise import at_resolution
-from neuroddx.imaging.registration.template import Template
+from neuroddx.imaging.registration.template import TEMPLATE_MM, Template
 from neuroddx.imaging.resampling import resample
 from neuroddx.imaging.segmentation.filling import white_depth
 from neuroddx.imaging.segmentation.fusion import CSF_THRESHOLD
@@ -26,83 +29,150 @@ from neuroddx.io.images import read_image, read_labels
 from neuroddx.io.tables import is_missing, read_table
 from neuroddx.io.values import numbers
 
+HEAD_NAMES = ("mni6", "colin27")  # the first is an average of many heads, so it is also the finder's reference
+# The values in a built-in head's masks.
+INTRACRANIAL = 1
+BRAIN = 2
+SURROUNDINGS_MM = 12  # the finder compares this far outside the inner skull
+MIN_TISSUE_LEVEL = CSF_THRESHOLD + 0.05  # darker voxels of the anchored template lose their tissue label
+MAX_LABEL_NUMBER = 2**16 - 1
+
 
 @dataclass(frozen=True)
 class Common:
+    """The prepared atlases that do not depend on the choice of library."""
+
     template: Template
     heads: tuple[HeadAtlas, ...]
     finder: Finder
-    intracranial_ml: float  # the template's
+    intracranial_ml: float  # of the average head in template space
     grid: Grid  # the template's, at 1 mm
 
 
+class TemplateBrain(NamedTuple):
+    """The template at 1 mm."""
+
+    t1: Image  # on the anchored scale
+    mask: Image
+    labels: Image  # region codes
+    regions: Regions
+
+
+class WholeHead(NamedTuple):
+    t1: Image  # with white matter near one
+    masks: Image  # INTRACRANIAL or BRAIN, and zero outside the skull
+
+
+class _LabelRow(NamedTuple):
+    """One row of a label table, not yet checked."""
+
+    number: float
+    name: str
+    kind: str
+    mirror: float
+
+
+def _row_faults(row: _LabelRow, earlier: Sequence[_LabelRow], mirror_pairs: set[tuple[float, float]]) -> list[str]:
+    faults = []
+    valid_number = 0 < row.number <= MAX_LABEL_NUMBER and row.number % 1 == 0
+    if not valid_number or any(row.number == other.number for other in earlier):
+        faults.append("the index must be a new whole number")
+    if is_missing(row.name) or any(row.name == other.name for other in earlier):
+        faults.append("the name must be new")
+    if row.kind not in TISSUES:
+        faults.append(f"the tissue must be one of {', '.join(TISSUES)}")
+    if (row.mirror, row.number) not in mirror_pairs:
+        faults.append("the mirror must be a row that mirrors it")
+    return faults
+
+
 def read_regions(path: Path) -> Regions:
+    """Read a label table, as docs/atlases.md describes it. Raises `InputError` with every problem at once."""
     table = read_table(path)
-    (indices, problems), (mirrors, more) = (numbers(table, table.require(name)) for name in ("index", "mirror"))
-    names = ["_".join(name.casefold().replace("-", " ").split()) for name in table.cells(table.require("name"))]
-    kinds = [kind.casefold() for kind in table.cells(table.require("tissue"))]
-    rows = [k for k, index in enumerate(indices) if index != 0]
-    mirrors = [index if np.isnan(mirror) else mirror for index, mirror in zip(indices, mirrors, strict=True)]
-    problems, pairs = problems + more, set(zip(indices, mirrors, strict=True))
-    for k in rows:
-        faults = {
-            "the index must be a new whole number": not 0 < indices[k] < 2**16
-            or indices[k] % 1
-            or indices[k] in indices[:k],
-            "the name must be new": is_missing(names[k]) or names[k] in names[:k],
-            f"the tissue must be one of {', '.join(TISSUES)}": kinds[k] not in TISSUES,
-            "the mirror must be a row that mirrors it": (mirrors[k], indices[k]) not in pairs,
-        }
-        problems += [f"{table.name}, row {table.lines[k]}: {text}" for text, wrong in faults.items() if wrong]
-    if len(rows) > MAX_REGIONS:
-        problems.append(f"{table.name} has {len(rows)} regions; the limit is {MAX_REGIONS}")
+    indices, index_problems = numbers(table, table.require("index"))
+    mirrors, mirror_problems = numbers(table, table.require("mirror"))
+    names = table.cells(table.require("name"))
+    kinds = table.cells(table.require("tissue"))
+    rows = []
+    for index, name, kind, mirror in zip(indices, names, kinds, mirrors, strict=True):
+        snake_case = "_".join(name.casefold().replace("-", " ").split())
+        rows.append(_LabelRow(index, snake_case, kind.casefold(), index if np.isnan(mirror) else mirror))
+
+    problems = index_problems + mirror_problems
+    mirror_pairs = {(row.number, row.mirror) for row in rows}
+    regions = []
+    for k, row in enumerate(rows):
+        if row.number == 0:  # the background
+            continue
+        regions.append(row)
+        for fault in _row_faults(row, rows[:k], mirror_pairs):
+            problems.append(f"{table.name}, row {table.lines[k]}: {fault}")
+    if len(regions) > MAX_REGIONS:
+        problems.append(f"{table.name} has {len(regions)} regions; the limit is {MAX_REGIONS}")
     if problems:
         raise InputError("\n".join(problems))
-    whole = (tuple(int(values[k]) for k in rows) for values in (indices, mirrors))
-    return Regions(next(whole), tuple(names[k] for k in rows), tuple(kinds[k] for k in rows), next(whole))
+    return Regions(
+        numbers=tuple(int(row.number) for row in regions),
+        names=tuple(row.name for row in regions),
+        kinds=tuple(row.kind for row in regions),
+        mirror_numbers=tuple(int(row.mirror) for row in regions),
+    )
 
 
-def template_brain() -> tuple[Image, Image, Image, Regions]:
-    """At 1 mm: the anchored template, its mask, and its labels with their regions.
-
-    The labels as published spill over the sulci and cisterns, so dark voxels lose their tissue label.
-    """
-    t1, regions = read_image(BUILTIN_FOLDER / "template_T1w.nii.gz"), read_regions(LABELS)
+def template_brain() -> TemplateBrain:
+    """Read the template. Its labels as published spill over the sulci and cisterns, so those are cleared."""
+    t1 = read_image(BUILTIN_FOLDER / "template_T1w.nii.gz")
+    regions = read_regions(LABELS)
     codes = regions.encode(read_labels(BUILTIN_FOLDER / "template_dseg.nii.gz").data)
-    image = anchor_tissues(t1, regions.tissue[codes]).image
-    codes[(t1.data == 0) | ((image.data < CSF_THRESHOLD + 0.05) & (regions.tissue[codes] != CSF))] = 0
-    return image, t1.like(t1.data > 0), t1.like(codes), regions
+    anchored = anchor_tissues(t1, regions.tissue[codes]).image
+    spilled = (anchored.data < MIN_TISSUE_LEVEL) & (regions.tissue[codes] != CSF)
+    codes[(t1.data == 0) | spilled] = 0
+    return TemplateBrain(anchored, t1.like(t1.data > 0), t1.like(codes), regions)
 
 
-def whole_head(name: str) -> tuple[Image, Image]:
-    """A built-in head with its white matter near one, and its masks: 1 intracranial, 2 brain."""
-    head = reorient(read_image(BUILTIN_FOLDER / f"{name}_T1w.nii.gz"))
+def whole_head(name: str) -> WholeHead:
+    """Read one of `HEAD_NAMES`."""
+    t1 = reorient(read_image(BUILTIN_FOLDER / f"{name}_T1w.nii.gz"))
     masks = reorient(read_labels(BUILTIN_FOLDER / f"{name}_masks.nii.gz"))
-    return head.like(head.data / np.percentile(head.data[masks.data == 2], 80)), masks
+    white_level = np.percentile(t1.data[masks.data == BRAIN], WHITE_PERCENTILE)
+    return WholeHead(t1.like(t1.data / white_level), masks)
 
 
 def _head_atlas(name: str) -> HeadAtlas:
-    head, masks = whole_head(name)
-    distances = (at_resolution(signed_distance(masks.like(masks.data >= level)), 2) for level in (1, 2))
-    return HeadAtlas(at_resolution(head, 2), *distances)
+    t1, masks = whole_head(name)
+    return HeadAtlas(
+        t1=at_resolution(t1, STRIPPING_MM),
+        to_intracranial=at_resolution(signed_distance(masks.like(masks.data >= INTRACRANIAL)), STRIPPING_MM),
+        to_brain=at_resolution(signed_distance(masks.like(masks.data >= BRAIN)), STRIPPING_MM),
+    )
+
+
+def _template(brain: TemplateBrain) -> Template:
+    t1 = at_resolution(brain.t1, TEMPLATE_MM)
+    return Template(
+        t1=t1,
+        tissue=resample(brain.labels.like(brain.regions.tissue[brain.labels.data]), t1.grid),
+        mask=resample(brain.mask, t1.grid),
+        white_depth=at_resolution(white_depth(brain.labels, brain.regions), TEMPLATE_MM),
+    )
+
+
+def _finder(atlas: HeadAtlas) -> Finder:
+    head = at_resolution(atlas.t1, FINDER_MM)
+    brain = at_resolution(atlas.t1.like(atlas.t1.data * (atlas.to_brain.data < 0)), FINDER_MM)
+    surroundings = at_resolution(atlas.to_intracranial, FINDER_MM).data < SURROUNDINGS_MM
+    return Finder(head, brain, head.like(surroundings))
 
 
 def _build() -> Common:
-    image, mask, labels, regions = template_brain()
-    t1 = at_resolution(image, 2)
-    template = Template(
-        t1,
-        resample(labels.like(regions.tissue[labels.data]), t1.grid),
-        resample(mask, t1.grid),
-        at_resolution(white_depth(labels, regions), 2),
-    )
-    heads = tuple(thread_map(_head_atlas, ("mni6", "colin27")))
-    mean = heads[0]
-    head, near = at_resolution(mean.t1, 4), at_resolution(mean.to_intracranial, 4).data < 12
-    finder = Finder(head, at_resolution(mean.t1.like(mean.t1.data * (mean.to_brain.data < 0)), 4), head.like(near))
-    return Common(template, heads, finder, mean.t1.like(mean.to_intracranial.data < 0).volume_ml, image.grid)
+    brain = template_brain()
+    heads = tuple(thread_map(_head_atlas, HEAD_NAMES))
+    average = heads[0]
+    intracranial = average.t1.like(average.to_intracranial.data < 0)
+    return Common(_template(brain), heads, _finder(average), intracranial.volume_ml, brain.t1.grid)
 
 
 @cache
 def common() -> Common:
+    """The shared atlases, from the cache. The first call on a machine prepares them."""
     return cached(COMMON_KEY, _build)

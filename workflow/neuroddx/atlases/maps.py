@@ -20,115 +20,151 @@ from neuroddx.imaging.morphology import dilate, nearest_label
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
 from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
+from neuroddx.imaging.registration.template import MASK_MARGIN_VOXELS
 from neuroddx.imaging.resampling import IDENTITY, resample
+from neuroddx.imaging.segmentation.multi_atlas import Library
 
-FEWEST_VOXELS = 8
+MIN_GRADED_VOXELS = 8  # a smaller region is widened, so that grading has a vector to compare
+MAX_VOTERS = 255  # votes are counted in bytes
+EVE_PARCELS_PER_SIDE = 65
+PARCELLATION_LEVELS = ATLAS_LEVELS[:2]  # Eve and LPBA40 are registered without the finest level
 
 
 @dataclass(frozen=True)
 class Maps:
-    """`graded` holds, by modality and region, the flat indices of its voxels on the grid of `labels`."""
+    """A library's maps in template space. The images share one grid, at the run's resolution."""
 
     regions: Regions
-    t1: Image
-    labels: Image
+    t1: Image  # the anchored template, zero outside the brain
+    labels: Image  # the atlases' majority vote, as region codes
     parcels: Parcels
-    white: Image
-    graded: dict[str, dict[str, Array]]
-    gyri: Image | None
-    gyrus_names: tuple[str, ...]
+    white: Image  # the parcels within those labels
+    graded: dict[str, dict[str, Array]]  # by modality and region, the flat indices of the voxels that grading reads
+    gyri: Image | None  # the nearest LPBA40 gyrus at every voxel; None without Lampe's structures
+    gyrus_names: tuple[str, ...]  # a gyrus's code is its position here plus one
 
 
-def _carried(t1_path: Path, labels_path: Path, t1: Image, mask: Image) -> Image:
-    """Another atlas's labels on the template's grid."""
+def _labels_on_template(t1_path: Path, labels_path: Path, template_t1: Image, template_mask: Image) -> Image:
+    """Another atlas's label numbers, registered to the template."""
     scan, labels = read_pair(t1_path, labels_path)
-    moving, _, alignment = align_labelled(scan, labels, t1.grid.voxel_mm)
-    fixed = FixedImage(t1, dilate(mask.data, 2).astype(np.float32))
-    return resample(
-        labels, t1.grid, register_bspline(fixed, moving, alignment.template_to_subject, ATLAS_LEVELS[:2])[1]
-    )
+    brain = align_labelled(scan, labels, template_t1.grid.voxel_mm)
+    fixed = FixedImage(template_t1, dilate(template_mask.data, MASK_MARGIN_VOXELS).astype(np.float32))
+    fit = register_bspline(fixed, brain.t1, brain.alignment.template_to_subject, PARCELLATION_LEVELS)
+    return resample(labels, template_t1.grid, fit.warp)
 
 
-def _eve(t1: Image, mask: Image, labels: Image, regions: Regions) -> Parcels:
+def _eve_names(lookup_table: Path) -> tuple[str, ...]:
+    """After the background, the table lists the left side and then the right. Not all its names say which."""
+    structures = []
+    for line in lookup_table.read_text().splitlines():
+        cells = line.split()
+        if cells and cells[0].isdigit():
+            name = cells[1].casefold().removesuffix("_left")
+            structures.append(re.sub(r"[\W_]+", "_", name).strip("_"))
+    one_side = structures[1 : 1 + EVE_PARCELS_PER_SIDE]
+    return tuple(f"wm_{side}_{structure}" for side in ("left", "right") for structure in one_side)
+
+
+def _eve_parcels(t1: Image, mask: Image, labels: Image, regions: Regions) -> Parcels:
     folder = pack_folder("eve")
-    lines = [line.split() for line in (folder / "JHU_MNI_SS_WMPM_Type-II_SlicerLUT.txt").read_text().splitlines()]
-    # The first 65 are the left side and the rest repeat them on the right; not all their names say so.
-    stems = [
-        re.sub(r"[\W_]+", "_", line[1].casefold().removesuffix("_left")).strip("_")
-        for line in lines
-        if line and line[0].isdigit()
-    ][1:66]
-    carried = _carried(folder / "JHU_MNI_SS_T1_Brain.nii.gz", folder / "JHU_MNI_SS_WMPM_Type-II.nii.gz", t1, mask)
-    return atlas_parcels(
-        carried, tuple(f"wm_{side}_{stem}" for side in ("left", "right") for stem in stems), labels, regions
+    names = _eve_names(folder / "JHU_MNI_SS_WMPM_Type-II_SlicerLUT.txt")
+    eve = _labels_on_template(
+        folder / "JHU_MNI_SS_T1_Brain.nii.gz", folder / "JHU_MNI_SS_WMPM_Type-II.nii.gz", t1, mask
     )
+    return atlas_parcels(eve, names, labels, regions)
+
+
+def _lpba40_gyrus_names(label_list: Path) -> dict[int, str]:
+    """Our names for LPBA40's cortical labels, by their numbers."""
+    sides = {"L": "left", "R": "right"}
+    names = {}
+    for line in label_list.read_text().splitlines():
+        number, name, *_ = line.replace('"', "").split("\t")
+        if re.search("gyrus|cuneus|cortex", name):
+            names[int(number)] = sides[name[0]] + name[1:].replace("insular_cortex", "insula")
+    return names
 
 
 def _gyri(t1: Image, mask: Image, regions: Regions) -> tuple[Image, tuple[str, ...]]:
+    """`Maps.gyri` and `Maps.gyrus_names`."""
     if absent := [name for name in REQUIRED_REGIONS if not regions.named(name).any()]:
         raise InputError(f"Lampe's structures need regions that this library lacks: {', '.join(absent)}")
     folder = pack_folder("lpba40")
-    rows = [line.replace('"', "").split("\t") for line in (folder / "LPBA40-labels.txt").read_text().splitlines()]
-    cortical = {int(row[0]): row[1] for row in rows if re.search("gyrus|cuneus|cortex", row[1])}
-    carried = _carried(folder / "spgr.nii.gz", folder / "lpba40.nii.gz", t1, mask)
-    renumber = np.zeros(256, np.uint8)
-    renumber[list(cortical)] = np.arange(1, len(cortical) + 1)
-    names = tuple(
-        {"L": "left", "R": "right"}[name[0]] + name[1:].replace("insular_cortex", "insula")
-        for name in cortical.values()
-    )
-    return nearest_label(carried.like(renumber[carried.data])), names
+    names = _lpba40_gyrus_names(folder / "LPBA40-labels.txt")
+    numbers = _labels_on_template(folder / "spgr.nii.gz", folder / "lpba40.nii.gz", t1, mask)
+    code_of_number = np.zeros(256, np.uint8)
+    code_of_number[list(names)] = np.arange(1, len(names) + 1)
+    return nearest_label(numbers.like(code_of_number[numbers.data])), tuple(names.values())
 
 
-def _consensus(stack: Array, count: int) -> tuple[Array, list[Array]]:
-    """The majority label, and each region's voxels. One too small to win anywhere gets its likeliest."""
-    most, winner, likeliest = (stack == 0).sum(axis=0, dtype=np.uint8), np.zeros(stack.shape[1:], np.uint8), []
-    for code in range(1, count + 1):
+def _majority_vote(prepared: Library, grid: Grid) -> tuple[Image, list[Array]]:
+    """The atlases' majority label, and the flat indices of each region's `MIN_GRADED_VOXELS` most voted voxels.
+
+    The second keeps a place for a region that is too small to win anywhere.
+    """
+    voters = prepared.atlases[:MAX_VOTERS]
+    stack = np.stack(thread_map(lambda atlas: resample(atlas.labels, grid, atlas.template_to_atlas).data, voters))
+    majority = np.zeros(grid.shape, np.uint8)
+    most_votes = (stack == 0).sum(axis=0, dtype=np.uint8)
+    likeliest = []
+    for code in range(1, len(prepared.regions) + 1):
         votes = (stack == code).sum(axis=0, dtype=np.uint8)
-        winner[votes > most], most = code, np.maximum(votes, most)
-        anywhere = np.flatnonzero(votes)
-        likeliest.append(anywhere[np.argsort(votes.ravel()[anywhere], kind="stable")[-FEWEST_VOXELS:]])
-    return winner, likeliest
+        majority[votes > most_votes] = code
+        most_votes = np.maximum(votes, most_votes)
+        voted = np.flatnonzero(votes)
+        likeliest.append(voted[np.argsort(votes.ravel()[voted], kind="stable")[-MIN_GRADED_VOXELS:]])
+    return Image(majority, grid.affine), likeliest
 
 
-def _voxels(labels: Array, code: int, extra: Array, margin: int, inside: Array) -> Array:
-    mask = labels == code
-    mask.ravel()[extra] = True
-    if mask.any():
-        box = bounding_box(mask, margin)
-        mask[box] = dilate(mask[box], margin) & inside[box]
-    return np.flatnonzero(mask).astype(np.int32)
+def _graded_voxels(region: Array, extra: Array, margin: int, brain: Array) -> Array:
+    """Flat indices of a region's mask and the `extra` voxels, widened by `margin` voxels and kept within the brain."""
+    region.ravel()[extra] = True
+    if region.any():
+        box = bounding_box(region, margin)
+        region[box] = dilate(region[box], margin) & brain[box]
+    return np.flatnonzero(region).astype(np.int32)
+
+
+def _graded_on_t1(labels: Image, regions: Regions, likeliest: list[Array], brain: Array) -> dict[str, Array]:
+    """Each region takes in one voxel round it, since a shrunken structure shows at its border."""
+    graded = {}
+    for code, name in enumerate(regions.names, 1):
+        graded[name] = _graded_voxels(labels.data == code, likeliest[code - 1], 1, brain)
+    return graded
+
+
+def _graded_on_flair(white: Image, parcels: Parcels, brain: Array) -> dict[str, Array]:
+    """Each parcel as it is, unless it is too small."""
+    graded = {}
+    for code, name in enumerate(parcels.names, 1):
+        parcel = white.data == code
+        margin = 1 if np.count_nonzero(parcel) < MIN_GRADED_VOXELS else 0
+        graded[name] = _graded_voxels(parcel, np.flatnonzero(parcels.others.data == code), margin, brain)
+    return graded
 
 
 def _build(choice: AtlasChoice) -> Maps:
-    prepared, (fine, fine_mask, *_) = library(choice), template_brain()
-    t1 = at_resolution(fine, choice.resolution_mm)
-    grid: Grid = t1.grid
-    regions, mask = prepared.regions, resample(fine_mask, grid)
-    stack = np.stack(
-        thread_map(lambda atlas: resample(atlas.labels, grid, atlas.template_to_atlas).data, prepared.atlases[:255])
+    prepared = library(choice)
+    regions = prepared.regions
+    template = template_brain()
+    t1 = at_resolution(template.t1, choice.resolution_mm)
+    mask = resample(template.mask, t1.grid)
+    labels, likeliest = _majority_vote(prepared, t1.grid)
+
+    parcels = (
+        _eve_parcels(t1, mask, labels, regions) if choice.white_matter == "eve" else derived_parcels(labels, regions)
     )
-    winner, likeliest = _consensus(stack, len(regions))
-    labels = t1.like(winner)
-    parcels = _eve(t1, mask, labels, regions) if choice.white_matter == "eve" else derived_parcels(labels, regions)
-    white, inside = parcellate(parcels, labels, regions, IDENTITY), dilate(mask.data, 1)
-    # A T1 region takes in one voxel round it, since a shrunken structure shows at its border.
-    graded = {
-        "t1": {name: _voxels(winner, k + 1, likeliest[k], 1, inside) for k, name in enumerate(regions.names)},
-        "flair": {
-            name: _voxels(
-                white.data,
-                k + 1,
-                np.flatnonzero(parcels.others.data == k + 1),
-                int(np.count_nonzero(white.data == k + 1) < FEWEST_VOXELS),
-                inside,
-            )
-            for k, name in enumerate(parcels.names)
-        },
-    }
-    gyri, gyrus_names = _gyri(t1, mask, regions) if choice.lampe else (None, ())
+    white = parcellate(parcels, labels, regions, IDENTITY)
+    brain = dilate(mask.data, 1)
+    graded = {"t1": _graded_on_t1(labels, regions, likeliest, brain), "flair": _graded_on_flair(white, parcels, brain)}
+
+    gyri = None
+    gyrus_names: tuple[str, ...] = ()
+    if choice.lampe:
+        gyri, gyrus_names = _gyri(t1, mask, regions)
     return Maps(regions, t1.like(t1.data * mask.data), labels, parcels, white, graded, gyri, gyrus_names)
 
 
 def maps(choice: AtlasChoice) -> Maps:
+    """The chosen library's maps, from the cache. The first call prepares them."""
     return cached(choice.maps_key, lambda: _build(choice))
