@@ -1,40 +1,52 @@
-"""Volume change by deformation, so that labels and intensities move together."""
+"""Volume change by deformation, so that labels and intensities move together. The settings were chosen by hand."""
 
 import numpy as np
 from scipy import fft
 
-from neuroddx.core.geometry import Array, Image, Warp
+from neuroddx.core.geometry import Array, Grid, Image, Warp
 from neuroddx.imaging.resampling import blur, compose
 
-SQUARINGS = 4
+CSF_REACH_MM = 6  # shrinking tissue gives its room to CSF about this near
+WHITE_REACH_MM = 14  # growing tissue takes its room from white matter about this near
+FLOW_SIGMA_VOXELS = 0.4  # smoothing, against ringing
+EDGE_SIGMA_MM = 1.5  # the flow fades to zero over about this distance inside the movable mask
+SQUARINGS = 4  # the flow is integrated by scaling and squaring
 
 
 def _balanced(source: Image, absorber: Array, reach_mm: float) -> Array:
-    """The source, less an equal amount taken from nearby absorbing voxels."""
-    near = blur(source.like(absorber), reach_mm).data + 1e-3
-    return source.data - absorber * blur(source.like(source.data / near), reach_mm).data
+    """The source minus an equal amount spread over the nearby voxels of the mask `absorber`."""
+    absorber_density = blur(source.like(absorber), reach_mm).data + 1e-3
+    return source.data - absorber * blur(source.like(source.data / absorber_density), reach_mm).data
+
+
+def _gradient_flow(divergence: Array, grid: Grid) -> Array:
+    """The gradient field with this divergence, from Poisson's equation by FFT: millimetres along the grid's axes."""
+    kx, ky, kz = (2 * np.pi * fft.fftfreq(size, mm) for size, mm in zip(grid.shape, grid.spacing_mm, strict=True))
+    wavenumbers = np.ix_(kx, ky, np.abs(kz[: grid.shape[2] // 2 + 1]))
+    k_squared = sum(k**2 for k in wavenumbers)
+    smoothing = np.exp(-k_squared * (FLOW_SIGMA_VOXELS * grid.voxel_mm) ** 2 / 2)
+    potential = (fft.rfftn(divergence) * smoothing / -np.maximum(k_squared, 1e-9)).astype(np.complex64)
+    return np.stack([fft.irfftn(potential * (1j * k).astype(np.complex64), grid.shape) for k in wavenumbers])
 
 
 def volume_change(factors: Image, csf: Array, white: Array, movable: Array) -> Warp:
-    """A warp under which each voxel's tissue takes `factors` times its volume.
+    """A warp that resamples an image so that each voxel's tissue takes `factors` times its volume.
 
-    What shrinks gives its room to nearby CSF, and what grows takes room from white matter. The flow
-    is the gradient field with that divergence, and it stops outside `movable`.
+    What shrinks gives its room to nearby `csf`, and what grows takes room from `white` matter. Nothing moves outside
+    `movable`. All three are masks on the grid of `factors`.
     """
-    grid, log = factors.grid, np.log(factors.data)
-    divergence = _balanced(factors.like(np.maximum(-log, 0)), csf & (log == 0), 6)
-    divergence += _balanced(factors.like(np.minimum(1 - factors.data, 0)), white, 14)
-    lines = [2 * np.pi * fft.fftfreq(n, mm) for n, mm in zip(grid.shape, grid.spacing_mm, strict=True)]
-    waves = np.ix_(lines[0], lines[1], np.abs(lines[2][: grid.shape[2] // 2 + 1]))
-    squares = sum(wave**2 for wave in waves)
-    potential = (
-        fft.rfftn(divergence) * np.exp(-squares * (0.4 * grid.voxel_mm) ** 2 / 2) / -np.maximum(squares, 1e-9)
-    ).astype(np.complex64)
-    flow = np.stack([fft.irfftn(potential * (1j * wave).astype(np.complex64), grid.shape) for wave in waves])
-    flow *= (2 * blur(factors.like(movable), 1.5).data - 1).clip(0) / 2**SQUARINGS
-    warp = Warp(
-        np.eye(4), factors.like(np.tensordot((grid.affine[:3, :3] / grid.spacing_mm).astype(np.float32), flow, 1))
-    )
+    grid = factors.grid
+    log_factors = np.log(factors.data)
+    shrinkage = factors.like(np.maximum(-log_factors, 0))
+    growth = factors.like(np.minimum(1 - factors.data, 0))
+    divergence = _balanced(shrinkage, csf & (log_factors == 0), CSF_REACH_MM)
+    divergence += _balanced(growth, white, WHITE_REACH_MM)
+
+    flow = _gradient_flow(divergence, grid)
+    fade = (2 * blur(factors.like(movable), EDGE_SIGMA_MM).data - 1).clip(0)
+    flow *= fade / 2**SQUARINGS
+    axes = (grid.affine[:3, :3] / grid.spacing_mm).astype(np.float32)
+    warp = Warp(np.eye(4), factors.like(np.tensordot(axes, flow, 1)))
     for _ in range(SQUARINGS):
         warp = compose(warp, warp, grid)
     return warp
