@@ -1,55 +1,19 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 from scipy import ndimage
 
+from imaging.random_grids import grids, ramp
 from neuroddx.core.geometry import Grid, Image, Warp, scaling
-from neuroddx.imaging.preprocess.conform import reorient, working_grid
-from neuroddx.imaging.registration.bspline import expand, lattice_over, refine
+from neuroddx.imaging.preprocess.conform import working_grid
 from neuroddx.imaging.resampling import compose, invert, jacobian, positions, resample
 from neuroddx.simulation.heads import pose, smooth_noise
-
-
-@st.composite
-def grids(draw):
-    """Any orientation, handedness, spacing and origin."""
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    spacing = rng.uniform(0.4, 4, 3) * rng.choice([-1, 1], 3)
-    return Grid(tuple(rng.integers(9, 16, 3).tolist()), pose(rng, 120, 300) @ scaling(spacing))
-
-
-def ramp(grid):
-    """An image whose value is a known function of world position."""
-    return Image(np.tensordot([1, -2, 3], grid.points(), 1).astype(np.float32), grid.affine)
-
-
-@given(grids())
-def test_reorienting_moves_no_voxel_in_the_world(grid):
-    turned = reorient(ramp(grid))
-    assert np.allclose(turned.data, ramp(turned.grid).data, atol=0.01)
-    assert np.linalg.det(turned.affine) > 0
 
 
 @given(grids())
 def test_resampling_keeps_world_positions(grid):
     inner = working_grid(grid.crop(tuple(slice(3, n - 3) for n in grid.shape)), 1.0)
     assert np.allclose(resample(ramp(grid), inner).data, ramp(inner).data, atol=0.01)
-
-
-@given(grids())
-def test_a_spline_holds_a_linear_field_on_any_lattice(grid):
-    coarse, fine = lattice_over(grid, 12), lattice_over(grid, 6)
-    control = coarse.points() - grid.corners.mean(axis=1).reshape(3, 1, 1, 1)
-    wanted = grid.points() - grid.corners.mean(axis=1).reshape(3, 1, 1, 1)
-    assert np.allclose(expand(control, coarse, grid), wanted, atol=0.01)
-    assert np.allclose(expand(refine(control, coarse, fine, grid), fine, grid), wanted, atol=0.5)
-
-
-@given(grids())
-def test_origins_that_differ_by_rounding_are_one_grid(grid):
-    assert grid.matches(Grid(grid.shape, scaling(1, 0.005) @ grid.affine))
-    assert not grid.matches(Grid(grid.shape, scaling(1, 0.5) @ grid.affine))
 
 
 def test_interpolation_equals_scipy():

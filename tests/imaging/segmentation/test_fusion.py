@@ -6,17 +6,9 @@ from neuroddx.core.geometry import Warp
 from neuroddx.imaging.registration.optimise import at_resolution
 from neuroddx.imaging.registration.similarity import to_bytes
 from neuroddx.imaging.resampling import resample
-from neuroddx.imaging.segmentation.candidates import find_candidates, pad
 from neuroddx.imaging.segmentation.fusion import fuse
 from neuroddx.imaging.segmentation.propagation import Warped
 from neuroddx.simulation.heads import smooth_noise
-
-
-def test_plain_votes_equal_a_count():
-    labels = pad(np.random.default_rng(0).integers(1, 4, (9, 6, 6, 6)).astype(np.uint8))
-    candidates = find_candidates(labels, np.pad(np.ones((6, 6, 6), bool), (labels.shape[1] - 6) // 2))
-    counted = (labels.reshape(9, -1)[:, candidates.voxels, None] == candidates.codes).mean(axis=0)
-    assert len(counted) == 6**3 and np.allclose(candidates.vote_share[:, :3], counted[:, :3], atol=1e-5)
 
 
 def test_fusion_beats_a_majority_of_the_same_misplaced_atlases():

@@ -1,19 +1,20 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from neuroddx.atlases.common import common
 from neuroddx.core.geometry import Warp, scaling
 from neuroddx.imaging.registration.affine import register_affine
 from neuroddx.imaging.registration.bspline import expand, lattice_over
-from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
+from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, _regularise, register_bspline
 from neuroddx.imaging.registration.optimise import FixedImage
 from neuroddx.imaging.registration.similarity import LocalCorrelation, pack_corners
 from neuroddx.imaging.resampling import IDENTITY, jacobian, positions, resample
 from neuroddx.simulation.heads import pose, smooth_noise
 
 
-def error_mm(found, true, mask):
-    return np.linalg.norm(positions(found, mask.grid) - positions(true, mask.grid), axis=0)[mask.data].mean()
+def error_mm(fitted, true, mask):
+    return np.linalg.norm(positions(fitted, mask.grid) - positions(true, mask.grid), axis=0)[mask.data].mean()
 
 
 def pair(true):
@@ -34,10 +35,10 @@ def test_a_known_deformation_is_found_without_folding():
     t1 = common().template.t1
     true = Warp(np.eye(4), t1.like(2 * smooth_noise(t1.grid, 25, np.random.default_rng(0), 3)))
     fixed, moving, mask = pair(true)
-    found = register_bspline(fixed, moving, IDENTITY, ATLAS_LEVELS)[1]
+    fitted = register_bspline(fixed, moving, IDENTITY, ATLAS_LEVELS)[1]
     assert error_mm(IDENTITY, true, mask) > 2.5
-    assert error_mm(found, true, mask) < 0.6
-    assert jacobian(found).data[mask.data].min() > 0
+    assert error_mm(fitted, true, mask) < 0.6
+    assert jacobian(fitted).data[mask.data].min() > 0
 
 
 def test_the_similarity_gradient_matches_finite_differences():
@@ -55,3 +56,10 @@ def test_the_similarity_gradient_matches_finite_differences():
         slopes.append((similarity(control + step)[0] - similarity(control - step)[0]) / 2 / np.vdot(gradient, step))
     # The score is a mean over windows and the gradient that of their sum, so the ratio is one constant.
     assert slopes[0] > 0 and slopes == pytest.approx([slopes[0]] * 3, rel=0.05)
+
+
+def test_the_diffusion_penalty_pulls_along_the_laplacian():
+    shift = np.random.default_rng(0).normal(0, 0.02, (3, 6, 7, 8)).astype(np.float32)  # too small for the barrier
+    ascent = np.zeros_like(shift)
+    _regularise(shift, 0.5, ascent)
+    assert np.allclose(ascent, 0.5 * ndimage.laplace(shift, mode="nearest", axes=(1, 2, 3)), atol=1e-6)

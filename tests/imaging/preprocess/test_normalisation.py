@@ -1,8 +1,6 @@
 import numpy as np
 
-import support
 from neuroddx.core.geometry import Image
-from neuroddx.imaging.preprocess.bias import correct_bias
 from neuroddx.imaging.preprocess.normalisation import LANDMARK_PERCENTILES, T1_STANDARD, nyul, nyul_flair
 
 EVERYWHERE = np.ones((20, 20, 20), bool)
@@ -29,11 +27,3 @@ def test_a_heavy_lesion_load_keeps_its_signal():
     few.data[0, 0, :5] = many.data[0] = 1.7
     light, heavy = (nyul_flair(image, EVERYWHERE).data[0, 0, 0] for image in (few, many))
     assert abs(heavy / light - 1) < 0.05 < 1 - nyul(many, EVERYWHERE, T1_STANDARD).data[0, 0, 0] / light
-
-
-def test_n4_removes_shading():
-    head = support.head()
-    shaded = head.t1.like((head.t1.data * np.exp(head.t1.grid.points()[0] / 250)).astype(np.float32))
-    white = support.anatomy().regions.cerebral_white[head.labels.data]
-    before, after = (image.data[white] for image in (shaded, correct_bias(shaded, head.intracranial)))
-    assert after.std() / after.mean() < 0.65 * before.std() / before.mean()
