@@ -1,6 +1,5 @@
 """What every library shares: the built-in template and stripping atlases, and the format of a label table."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -72,12 +71,14 @@ class _LabelRow(NamedTuple):
     mirror: float
 
 
-def _row_faults(row: _LabelRow, earlier: Sequence[_LabelRow], mirror_pairs: set[tuple[float, float]]) -> list[str]:
+def _row_faults(
+    row: _LabelRow, earlier_numbers: set[float], earlier_names: set[str], mirror_pairs: set[tuple[float, float]]
+) -> list[str]:
     faults = []
     valid_number = 0 < row.number <= MAX_LABEL_NUMBER and row.number % 1 == 0
-    if not valid_number or any(row.number == other.number for other in earlier):
+    if not valid_number or row.number in earlier_numbers:
         faults.append("the index must be a new whole number")
-    if is_missing(row.name) or any(row.name == other.name for other in earlier):
+    if is_missing(row.name) or row.name in earlier_names:
         faults.append("the name must be new")
     if row.kind not in TISSUES:
         faults.append(f"the tissue must be one of {', '.join(TISSUES)}")
@@ -100,13 +101,16 @@ def read_regions(path: Path) -> Regions:
 
     problems = index_problems + mirror_problems
     mirror_pairs = {(row.number, row.mirror) for row in rows}
+    earlier_numbers: set[float] = set()
+    earlier_names: set[str] = set()
     regions = []
-    for k, row in enumerate(rows):
-        if row.number == 0:  # the background
-            continue
-        regions.append(row)
-        for fault in _row_faults(row, rows[:k], mirror_pairs):
-            problems.append(f"{table.name}, row {table.lines[k]}: {fault}")
+    for row, line in zip(rows, table.lines, strict=True):
+        if row.number != 0:  # which is the background
+            regions.append(row)
+            for fault in _row_faults(row, earlier_numbers, earlier_names, mirror_pairs):
+                problems.append(f"{table.name}, row {line}: {fault}")
+        earlier_numbers.add(row.number)
+        earlier_names.add(row.name)
     if len(regions) > MAX_REGIONS:
         problems.append(f"{table.name} has {len(regions)} regions; the limit is {MAX_REGIONS}")
     if problems:
