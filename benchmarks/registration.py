@@ -11,7 +11,7 @@ from neuroddx.imaging.morphology import dilate
 from neuroddx.imaging.preprocess.anchors import ANCHORS
 from neuroddx.imaging.registration.affine import register_affine
 from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
-from neuroddx.imaging.registration.optimise import FixedImage
+from neuroddx.imaging.registration.resolution import FixedImage
 from neuroddx.imaging.resampling import IDENTITY, jacobian, resample
 from neuroddx.io.images import read_image, read_labels, write_image
 

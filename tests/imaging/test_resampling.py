@@ -7,7 +7,7 @@ from imaging.random_grids import grids, ramp
 from neuroddx.core.geometry import Grid, Image, Warp, scaling
 from neuroddx.imaging.preprocess.conform import working_grid
 from neuroddx.imaging.resampling import compose, invert, jacobian, positions, resample
-from neuroddx.simulation.heads import pose, smooth_noise
+from neuroddx.simulation.heads import random_pose, smooth_noise
 
 
 @given(grids())
@@ -18,7 +18,7 @@ def test_resampling_keeps_world_positions(grid):
 
 def test_interpolation_equals_scipy():
     rng = np.random.default_rng(0)
-    image, matrix = Image(rng.random((20, 20, 20), np.float32), np.eye(4)), pose(rng, 5, 1)
+    image, matrix = Image(rng.random((20, 20, 20), np.float32), np.eye(4)), random_pose(rng, 5, 1)
     theirs = ndimage.affine_transform(image.data, matrix, order=1, mode="nearest")
     assert np.allclose(resample(image, image.grid, Warp(matrix), extend=True).data, theirs, atol=1e-4)
 
@@ -30,7 +30,7 @@ def test_labels_are_never_blended():
 
 def test_a_warp_followed_by_its_inverse_moves_nothing():
     rng, grid = np.random.default_rng(0), Grid((40, 40, 40), scaling(2, -40))
-    warp = Warp(pose(rng, 4, 2) @ scaling(1.1), Image(1.5 * smooth_noise(grid, 25, rng, 3), grid.affine))
+    warp = Warp(random_pose(rng, 4, 2) @ scaling(1.1), Image(1.5 * smooth_noise(grid, 25, rng, 3), grid.affine))
     inner = grid.crop((slice(10, 30),) * 3)
     assert np.abs(positions(compose(warp, invert(warp, grid), grid), inner) - inner.points()).max() < 0.1
 

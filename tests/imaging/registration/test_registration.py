@@ -7,10 +7,10 @@ from neuroddx.core.geometry import Warp, scaling
 from neuroddx.imaging.registration.affine import register_affine
 from neuroddx.imaging.registration.bspline import expand, lattice_over
 from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, _regularise, register_bspline
-from neuroddx.imaging.registration.optimise import FixedImage
+from neuroddx.imaging.registration.resolution import FixedImage
 from neuroddx.imaging.registration.similarity import LocalCorrelation, pack_corners
 from neuroddx.imaging.resampling import IDENTITY, jacobian, positions, resample
-from neuroddx.simulation.heads import pose, smooth_noise
+from neuroddx.simulation.heads import random_pose, smooth_noise
 
 
 def error_mm(fitted, true, mask):
@@ -25,7 +25,7 @@ def pair(true):
 
 
 def test_a_known_affine_is_found():
-    true = Warp(pose(np.random.default_rng(0), 5, 3) @ scaling(np.array([1.08, 0.97, 1.04])))
+    true = Warp(random_pose(np.random.default_rng(0), 5, 3) @ scaling(np.array([1.08, 0.97, 1.04])))
     fixed, moving, mask = pair(true)
     assert error_mm(IDENTITY, true, mask) > 4
     assert error_mm(Warp(register_affine(fixed, moving, [np.eye(4)], 4)[0][1]), true, mask) < 0.5

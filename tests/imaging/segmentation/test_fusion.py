@@ -3,11 +3,11 @@ import numpy as np
 import support
 from neuroddx.atlases.common import template_brain
 from neuroddx.core.geometry import Warp
-from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.resolution import at_resolution
 from neuroddx.imaging.registration.similarity import to_bytes
 from neuroddx.imaging.resampling import resample
 from neuroddx.imaging.segmentation.fusion import fuse
-from neuroddx.imaging.segmentation.propagation import Warped
+from neuroddx.imaging.segmentation.propagation import WarpedAtlases
 from neuroddx.simulation.heads import smooth_noise
 
 
@@ -19,5 +19,5 @@ def test_fusion_beats_a_majority_of_the_same_misplaced_atlases():
     images = np.stack([to_bytes(resample(t1, t1.grid, warp, extend=True).data) for warp in warps])
     maps = np.stack([resample(t1.like(truth), t1.grid, warp, extend=True).data for warp in warps])
     majority = np.argmax([(maps == code).sum(axis=0) for code in range(len(regions) + 1)], axis=0)
-    fused = fuse(t1, truth > 0, Warped(images, maps, 0), support.anatomy().regions, [])[0].data
+    fused = fuse(t1, truth > 0, WarpedAtlases(images, maps, 0), support.anatomy().regions, [])[0].data
     assert np.mean(fused != truth, where=truth > 0) < 0.7 * np.mean(majority != truth, where=truth > 0)

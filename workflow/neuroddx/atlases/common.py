@@ -19,7 +19,7 @@ from neuroddx.imaging.preprocess.conform import reorient
 from neuroddx.imaging.preprocess.head_finding import FINDER_MM, Finder
 from neuroddx.imaging.preprocess.stripping import STRIPPING_MM, HeadAtlas
 from neuroddx.imaging.regions import CSF, MAX_REGIONS, TISSUES, Regions
-from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.resolution import at_resolution
 from neuroddx.imaging.registration.template import TEMPLATE_MM, Template
 from neuroddx.imaging.resampling import resample
 from neuroddx.imaging.segmentation.filling import white_depth

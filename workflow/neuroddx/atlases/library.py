@@ -15,11 +15,11 @@ from neuroddx.core.network import Layers
 from neuroddx.core.parallel import thread_map
 from neuroddx.core.progress import tracked
 from neuroddx.errors import InputError
-from neuroddx.imaging.morphology import dilate, solid
+from neuroddx.imaging.morphology import dilate, largest_filled
 from neuroddx.imaging.preprocess.bias import correct_bias
 from neuroddx.imaging.preprocess.conform import conform, reorient
 from neuroddx.imaging.regions import Regions
-from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.resolution import at_resolution
 from neuroddx.imaging.registration.similarity import to_bytes
 from neuroddx.imaging.registration.template import Alignment, anchor_by_template, register_to_template, template_mask_on
 from neuroddx.imaging.resampling import IDENTITY, resample
@@ -66,7 +66,7 @@ def align_labelled(t1: Image, labels: Image, resolution_mm: float) -> AlignedBra
     if not conformed.stripped:
         labelled = resample(labels.like(labels.data > 0), brain.grid).data
         margin = max(round(STRIP_MARGIN_MM / resolution_mm), 1)
-        brain = brain.like(brain.data * solid(dilate(labelled, margin)))
+        brain = brain.like(brain.data * largest_filled(dilate(labelled, margin)))
     brain = brain.crop(bounding_box(brain.data > 0, round(CROP_MARGIN_MM / resolution_mm)))
     alignment = register_to_template(brain, conformed.template_to_subject, template)
     anchored = anchor_by_template(brain, alignment.subject_to_template, template).image

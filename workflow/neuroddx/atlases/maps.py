@@ -19,7 +19,7 @@ from neuroddx.imaging.measure.parcels import Parcels, atlas_parcels, derived_par
 from neuroddx.imaging.morphology import dilate, nearest_label
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
-from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
+from neuroddx.imaging.registration.resolution import FixedImage, at_resolution
 from neuroddx.imaging.registration.template import MASK_MARGIN_VOXELS
 from neuroddx.imaging.resampling import IDENTITY, resample
 from neuroddx.imaging.segmentation.multi_atlas import Library

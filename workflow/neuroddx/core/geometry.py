@@ -14,7 +14,7 @@ type Box = tuple[slice, ...]  # a range of voxels along each axis
 SAME_GRID_TOLERANCE = 0.05
 
 
-def move(matrix: Array, points: Array) -> Array:
+def transform_points(matrix: Array, points: Array) -> Array:
     """Apply a 4 x 4 matrix to points shaped (3, ...)."""
     moved = np.tensordot(matrix[:3, :3], points, 1)
     return moved + matrix[:3, 3].reshape(3, *[1] * (points.ndim - 1))
@@ -69,11 +69,11 @@ class Grid:
     def corners(self) -> Array:
         """World positions of the eight corner voxels, shaped (3, 8)."""
         ends = [(0, size - 1) for size in self.shape]
-        return move(self.affine, np.array(list(product(*ends))).T)
+        return transform_points(self.affine, np.array(list(product(*ends))).T)
 
     def points(self) -> Array:
         """World position of every voxel, shaped (3, *shape)."""
-        return move(self.affine.astype(np.float32), np.indices(self.shape, np.float32))
+        return transform_points(self.affine.astype(np.float32), np.indices(self.shape, np.float32))
 
     def matches(self, other: Grid) -> bool:
         """Whether both are the same grid, apart from rounding in their headers."""

@@ -54,7 +54,7 @@ def largest_component(mask: Array) -> Array:
     return components == sizes.argmax() + 1
 
 
-def solid(mask: Array) -> Array:
+def largest_filled(mask: Array) -> Array:
     """The mask's largest piece, with its cavities filled.
 
     On a 1 mm brain this takes 90 ms, against 250 ms with `ndimage.binary_fill_holes`.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from neuroddx.core.compiled import kernel
-from neuroddx.core.geometry import Array, Grid, Image, Warp, move
+from neuroddx.core.geometry import Array, Grid, Image, Warp, transform_points
 from neuroddx.core.parallel import chunks, thread_map
 
 IDENTITY = Warp(np.eye(4))
@@ -182,7 +182,7 @@ def invert(warp: Warp, grid: Grid) -> Warp:
 def positions(warp: Warp, grid: Grid) -> Array:
     """Where the warp carries each voxel of `grid`, in world millimetres, shaped (3, *grid.shape)."""
     shift = 0 if warp.shift is None else resample_field(warp.shift, grid)
-    return move(warp.matrix, grid.points() + shift)
+    return transform_points(warp.matrix, grid.points() + shift)
 
 
 def compose(first: Warp, second: Warp, grid: Grid) -> Warp:

@@ -93,7 +93,7 @@ def flair_like(anchored_t1: Array) -> Array:
     return np.interp(anchored_t1, ANCHORS, FLAIR_LEVELS).astype(np.float32)
 
 
-def in_skull(brain: Image, mask: Image, labels: Image, regions: Regions, head: Image, masks: Image) -> Anatomy:
+def build_anatomy(brain: Image, mask: Image, labels: Image, regions: Regions, head: Image, masks: Image) -> Anatomy:
     """Put the template brain (the first four arguments) inside a built-in head (the last two)."""
     grid = FIELD_OF_VIEW
     enlarge = Warp(scaling(SKULL_SCALE))
@@ -114,7 +114,7 @@ def smooth_noise(grid: Grid, scale_mm: float, rng: np.random.Generator, *lead: i
     return expand(control, lattice, grid)
 
 
-def pose(rng: np.random.Generator, degrees: float, millimetres: float) -> Array:
+def random_pose(rng: np.random.Generator, degrees: float, millimetres: float) -> Array:
     """A random rigid 4 x 4 matrix, with these SDs of rotation and translation on each axis."""
     matrix = scaling(1, rng.normal(0, millimetres, 3))
     matrix[:3, :3] = Rotation.from_rotvec(rng.normal(0, degrees, 3), degrees=True).as_matrix()
@@ -150,7 +150,7 @@ def _subject_to_template(person: Person, anatomy: Anatomy, grid: Grid, rng: np.r
     fine = FINE_SHIFT_MM * smooth_noise(coarse, FINE_LATTICE_MM, rng, 3)
     mean_scale = FEMALE_SCALE if person.female else MALE_SCALE
     size = scaling(rng.normal(mean_scale, SCALE_SD) + rng.normal(0, AXIS_SCALE_SD, 3), HEAD_OFFSET_MM)
-    individual = Warp(size @ pose(rng, degrees=4, millimetres=2), codes.like(broad + fine))
+    individual = Warp(size @ random_pose(rng, degrees=4, millimetres=2), codes.like(broad + fine))
 
     warp = compose(individual, atrophy, coarse)
     assert warp.shift is not None
@@ -203,5 +203,5 @@ def simulate_head(person: Person, anatomy: Anatomy, resolution_mm: float) -> Hea
         t1_noise = LOW_FIELD_NOISE
     # FLAIR has thick slices, and the head moves between the two scans.
     flair = blur(flair, FLAIR_SIGMA_MM, grid.with_spacing(np.array([resolution_mm, resolution_mm, FLAIR_SLICE_MM])))
-    flair = Image(flair.data, pose(rng, degrees=2, millimetres=2) @ flair.affine)
+    flair = Image(flair.data, random_pose(rng, degrees=2, millimetres=2) @ flair.affine)
     return Head(acquire(t1, t1_noise, rng), acquire(flair, FLAIR_NOISE, rng), labels, intracranial, lesions)

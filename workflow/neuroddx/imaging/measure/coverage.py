@@ -15,7 +15,7 @@ MAX_SHARE_OUTSIDE_IF_TOUCHING = 0.02
 MAX_CONTACT_SHARE = 0.4  # of its cross-section, taken as that of a cube with its volume
 
 
-def uncovered(
+def uncovered_shares(
     covered: Image, regions: Mapping[str, Array], template: Grid, template_to_subject: Warp
 ) -> dict[str, float]:
     """The share of each region that falls outside the subject's mask `covered`.

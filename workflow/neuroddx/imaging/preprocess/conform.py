@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from nibabel import orientations
 
-from neuroddx.core.geometry import Array, Box, Grid, Image, Warp, bounding_box, move
+from neuroddx.core.geometry import Array, Box, Grid, Image, Warp, bounding_box, transform_points
 from neuroddx.core.parallel import thread_map
 from neuroddx.errors import InputError
 from neuroddx.imaging.preprocess.cleaning import clean_intensities
 from neuroddx.imaging.preprocess.head_finding import FINDER_MM, Finder, find_head
 from neuroddx.imaging.quality.limits import LIMITS
 from neuroddx.imaging.registration.affine import AffineFit
-from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.resolution import at_resolution
 from neuroddx.imaging.resampling import resample, rescale
 
 MAX_FIELD_OF_VIEW_MM = 1000
@@ -68,7 +68,7 @@ def working_grid(grid: Grid, resolution_mm: float) -> Grid:
 def _box_round(mask: Image, grid: Grid) -> Box:
     """The part of `grid` that holds a mask on another grid, with a margin."""
     world_corners = mask.grid.crop(bounding_box(mask.data, CROP_MARGIN_VOXELS)).corners
-    corners = move(np.linalg.inv(grid.affine), world_corners)
+    corners = transform_points(np.linalg.inv(grid.affine), world_corners)
     starts = np.rint(corners.min(axis=1)).clip(0)
     stops = np.minimum(np.rint(corners.max(axis=1)) + 1, grid.shape)
     return tuple(slice(int(start), int(stop)) for start, stop in zip(starts, stops, strict=True))

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import SimpleITK as sitk
 
-from neuroddx.core.geometry import Array, Image, Warp, move, scaling
+from neuroddx.core.geometry import Array, Image, Warp, scaling, transform_points
 from neuroddx.imaging.itk import as_itk
 from neuroddx.imaging.preprocess.cleaning import clean_intensities
 from neuroddx.imaging.preprocess.conform import reorient
-from neuroddx.imaging.registration.optimise import at_resolution
+from neuroddx.imaging.registration.resolution import at_resolution
 from neuroddx.imaging.resampling import blur, resample, rescale
 
 
@@ -70,10 +70,10 @@ def _register_rigid(t1: Image, head: Image, flair: Image, start: Array, stage: _
     """The rigid T1-to-FLAIR matrix that is reached from `start`."""
     fixed = at_resolution(t1, stage.voxel_mm)
     head = resample(head, fixed.grid)
-    centre = move(fixed.affine, np.argwhere(head.data).mean(axis=0))
+    centre = transform_points(fixed.affine, np.argwhere(head.data).mean(axis=0))
     rigid = sitk.Euler3DTransform(centre.tolist())
     rigid.SetMatrix(start[:3, :3].ravel().tolist(), 1e-6)
-    rigid.SetTranslation((move(start, centre) - centre).tolist())
+    rigid.SetTranslation((transform_points(start, centre) - centre).tolist())
     method = _registration_method(head, stage)
     method.SetInitialTransform(rigid, inPlace=True)
     try:
@@ -101,7 +101,7 @@ def _score(t1: Image, head: Image, flair: Image, t1_to_flair: Array) -> _Score:
 
 
 def _centroid(image: Image) -> Array:
-    return move(image.affine, np.argwhere(image.data > TISSUE_LEVEL).mean(axis=0))
+    return transform_points(image.affine, np.argwhere(image.data > TISSUE_LEVEL).mean(axis=0))
 
 
 def _no_finer_than(image: Image, voxel_mm: float) -> Image:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroddx.core.geometry import Array, Image, move, scaling
+from neuroddx.core.geometry import Array, Image, scaling, transform_points
 from neuroddx.errors import InputError
 from neuroddx.imaging.preprocess.cleaning import MIN_SIGNAL_VOXELS, NO_SIGNAL
 from neuroddx.imaging.registration.affine import AffineFit, register_affine
-from neuroddx.imaging.registration.optimise import FixedImage
+from neuroddx.imaging.registration.resolution import FixedImage
 
 SEARCH_MM = 8  # the resolution at which every start is tried
 FINDER_MM = 4  # the resolution of the references, at which the best starts are refined
@@ -55,7 +55,7 @@ def _head_centre(scan: Image) -> Array:
         raise InputError(NO_SIGNAL)
     heights = voxels[:, 2]
     lowest = np.percentile(heights, TOP_PERCENTILE) - HEAD_HEIGHT_MM / scan.grid.spacing_mm[2]
-    return move(scan.affine, voxels[heights > lowest].mean(axis=0))
+    return transform_points(scan.affine, voxels[heights > lowest].mean(axis=0))
 
 
 def _starting_poses(scan: Image, template_centre: Array) -> list[Array]:
@@ -77,7 +77,7 @@ def _starting_poses(scan: Image, template_centre: Array) -> list[Array]:
 def find_head(scan: Image, reference: Image, weight: Array) -> AffineFit:
     """The best template-to-subject fit of a reference, within the mask `weight`, to a cleaned and reoriented scan."""
     fixed = FixedImage(reference, weight)
-    template_centre = move(reference.affine, np.argwhere(weight).mean(axis=0))
+    template_centre = transform_points(reference.affine, np.argwhere(weight).mean(axis=0))
     fits = register_affine(fixed, scan, _starting_poses(scan, template_centre), SEARCH_MM, SEARCH_STEPS)
     finalists = [fit.matrix for fit in fits[:FINALISTS]]
     best = register_affine(fixed, scan, finalists, FINDER_MM, FINALIST_STEPS)[0]

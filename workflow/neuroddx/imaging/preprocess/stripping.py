@@ -12,9 +12,9 @@ import numpy as np
 
 from neuroddx.core.geometry import LEFT_RIGHT_FLIP, Array, Grid, Image, Warp
 from neuroddx.core.parallel import thread_map
-from neuroddx.imaging.morphology import dice, dilate, erode, largest_component, solid, steps_for
+from neuroddx.imaging.morphology import dice, dilate, erode, largest_component, largest_filled, steps_for
 from neuroddx.imaging.registration.deformable import DeformableFit, Level, register_bspline
-from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
+from neuroddx.imaging.registration.resolution import FixedImage, at_resolution
 from neuroddx.imaging.resampling import blur, resample, rescale
 
 
@@ -89,7 +89,7 @@ def _brain_tissue(t1: Image, near_brain: Array, to_skull_mm: Array) -> Array:
     margin = 2 * steps
     closed = erode(dilate(np.pad(tissue, margin), margin), margin)[margin:-margin, margin:-margin, margin:-margin]
     # Deep CSF stays inside even when a wide ventricle opens into a cistern.
-    return solid(closed | (to_skull_mm < -INTERIOR_DEPTH_MM))
+    return largest_filled(closed | (to_skull_mm < -INTERIOR_DEPTH_MM))
 
 
 def strip_skull(t1: Image, template_to_subject: Array, heads: Sequence[HeadAtlas]) -> Masks:
@@ -119,7 +119,7 @@ def strip_skull(t1: Image, template_to_subject: Array, heads: Sequence[HeadAtlas
     agreement = float(np.mean([dice(distance < 0, fused_skull < 0) for distance in distances_mm]))
 
     to_skull_mm = rescale(head.like(fused_skull), t1.grid, sharp=False).data
-    intracranial = solid(to_skull_mm < 0)
+    intracranial = largest_filled(to_skull_mm < 0)
     near_brain = intracranial & (rescale(head.like(fused_brain), t1.grid, sharp=False).data < BRAIN_MARGIN_MM)
     brain = _brain_tissue(t1, near_brain, to_skull_mm) & intracranial
     return Masks(t1.like(brain), t1.like(intracranial), agreement, float(weights @ matches))

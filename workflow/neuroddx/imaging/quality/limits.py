@@ -31,7 +31,7 @@ LIMITS = {
     "contrast": Limit(0.25, 0.17, 0.0, "grey and white matter are hard to tell apart"),
     "flair_match": Limit(0.65, 0.40, 0.0, "FLAIR may be misaligned"),
 }
-LEAST_FLAIR_MATCH = 0.15  # under this the FLAIR is not used, though the T1 still is
+MIN_FLAIR_MATCH = 0.15  # under this the FLAIR is not used, though the T1 still is
 
 # For `brain_kept`, what is surely brain: this far inside the skull, and this bright where white matter is near one.
 SURE_DEPTH_MM = 4
@@ -51,7 +51,7 @@ class Verdict:
     margin: float  # the worst figure, scaled so that its usual value is one and its flag limit is zero
 
 
-def judge(figures: Mapping[str, float], corrected: bool = False) -> Verdict:
+def check_limits(figures: Mapping[str, float], corrected: bool = False) -> Verdict:
     """Compare a scan's figures with `LIMITS`. If the user `corrected` the mask, the stripping figures do not count."""
     flags = []
     failures = []

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from neuroddx.core.adam import Adam
-from neuroddx.core.geometry import Array, Image, move, scaling
+from neuroddx.core.geometry import Array, Image, scaling, transform_points
 from neuroddx.imaging.registration.bspline import lattice_over
-from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
+from neuroddx.imaging.registration.resolution import FixedImage, at_resolution
 from neuroddx.imaging.registration.similarity import LocalCorrelation, pack_corners
 
 BRAIN_RADIUS_MM = 60  # each parameter is the movement that it causes at this radius, so one rate suits them all
@@ -37,7 +37,7 @@ def register_affine(
     # axes keeps the result independent of any tilt in its header.
     world_to_centred = scaling(1 / BRAIN_RADIUS_MM, -target.grid.corners.mean(axis=1) / BRAIN_RADIUS_MM)
     world_to_voxels = np.linalg.inv(moving.affine)
-    control_points = move(world_to_centred, lattice.points()).reshape(3, -1)
+    control_points = transform_points(world_to_centred, lattice.points()).reshape(3, -1)
     design = np.vstack([control_points, np.ones(np.prod(lattice.shape))])
 
     fits = []

@@ -7,10 +7,10 @@ import numpy as np
 
 from neuroddx.core.adam import Adam
 from neuroddx.core.compiled import kernel
-from neuroddx.core.geometry import Array, Grid, Image, Warp, move
+from neuroddx.core.geometry import Array, Grid, Image, Warp, transform_points
 from neuroddx.imaging.registration.affine import ADAM_BETAS
 from neuroddx.imaging.registration.bspline import expand, lattice_over, refine
-from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
+from neuroddx.imaging.registration.resolution import FixedImage, at_resolution
 from neuroddx.imaging.registration.similarity import VOXELS_PER_BLOCK, LocalCorrelation, pack_corners
 from neuroddx.imaging.resampling import positions
 
@@ -119,7 +119,7 @@ def _fit_level(
     # The parameters are shifts in lattice cells, but the correlation takes positions in moving voxels.
     lattice_to_voxels = (np.linalg.solve(moving.affine, matrix) @ lattice.affine).astype(np.float32)
     cells_to_voxels = lattice_to_voxels[:3, :3]
-    unshifted = move(lattice_to_voxels, np.indices(lattice.shape, np.float32))
+    unshifted = transform_points(lattice_to_voxels, np.indices(lattice.shape, np.float32))
     shift_cells = np.ascontiguousarray(shift_mm / np.float32(level.lattice_mm))
     cells_per_voxel = target.grid.voxel_mm / level.lattice_mm
     # Dividing by the windows in a cell gives `stiffness` the same meaning at every level.

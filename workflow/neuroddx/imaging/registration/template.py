@@ -9,7 +9,7 @@ from neuroddx.imaging.morphology import dilate
 from neuroddx.imaging.preprocess.anchors import Anchored, anchor_tissues
 from neuroddx.imaging.registration.affine import register_affine
 from neuroddx.imaging.registration.deformable import TEMPLATE_LEVELS, register_bspline
-from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
+from neuroddx.imaging.registration.resolution import FixedImage, at_resolution
 from neuroddx.imaging.resampling import invert, resample
 
 TEMPLATE_MM = 2  # the voxel size of the template's images

@@ -11,7 +11,7 @@ from neuroddx.imaging.regions import CSF, Regions
 from neuroddx.imaging.resampling import blur
 from neuroddx.imaging.segmentation.candidates import likeliest_labels
 from neuroddx.imaging.segmentation.corrector import corrected_probabilities, corrector_input
-from neuroddx.imaging.segmentation.propagation import Warped
+from neuroddx.imaging.segmentation.propagation import WarpedAtlases
 from neuroddx.imaging.segmentation.refinement import refined_votes
 
 CSF_THRESHOLD = 0.4  # on the anchored scale, darker voxels are nearer to CSF than to grey matter
@@ -43,7 +43,7 @@ def _agreement(labels: Array, atlas_labels: Array) -> float:
     return float(np.mean(atlas_labels.reshape(len(atlas_labels), -1)[:, sample] == labels.ravel()[sample]))
 
 
-def fuse(t1: Image, mask: Array, warped: Warped, regions: Regions, corrector: Layers) -> FusedLabels:
+def fuse(t1: Image, mask: Array, warped: WarpedAtlases, regions: Regions, corrector: Layers) -> FusedLabels:
     """Label the brain `mask` of an anchored T1 from the atlases on its grid. An empty `corrector` is skipped."""
     votes = refined_votes(t1, mask, warped, regions)
     probabilities = votes.posterior

@@ -11,7 +11,7 @@ from neuroddx.core.parallel import thread_map
 from neuroddx.imaging.morphology import dilate
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.registration.deformable import ATLAS_LEVELS, register_bspline
-from neuroddx.imaging.registration.optimise import FixedImage, at_resolution
+from neuroddx.imaging.registration.resolution import FixedImage, at_resolution
 from neuroddx.imaging.registration.similarity import BRIGHTEST, to_bytes
 from neuroddx.imaging.registration.template import Alignment, Template
 from neuroddx.imaging.resampling import compose, resample
@@ -32,7 +32,7 @@ class Atlas:
 
 
 @dataclass(frozen=True)
-class Warped:
+class WarpedAtlases:
     """Atlases on the subject's grid, shaped (atlases, x, y, z) with the best ranked first."""
 
     t1: Array  # anchored intensities, as bytes
@@ -72,7 +72,7 @@ def propagate(
     atlases: Sequence[Atlas],
     regions: Regions,
     count: int,
-) -> Warped:
+) -> WarpedAtlases:
     """Rank the atlases and their mirror images, and register the best `count` to an anchored brain."""
     choices = _rank(atlases, thumbnail(t1, alignment.template_to_subject, template))[:count]
     fixed = FixedImage(t1, dilate(mask, round(MASK_MARGIN_MM / t1.grid.voxel_mm)).astype(np.float32))
@@ -97,4 +97,4 @@ def propagate(
         return match
 
     matches = thread_map(register, range(len(choices)))
-    return Warped(images, labels, float(np.mean(matches)))
+    return WarpedAtlases(images, labels, float(np.mean(matches)))

@@ -13,7 +13,7 @@ from neuroddx.imaging.preprocess.anchors import ANCHORS
 from neuroddx.imaging.regions import MAX_REGIONS, Regions
 from neuroddx.imaging.registration.similarity import to_bytes
 from neuroddx.imaging.segmentation.candidates import MARGIN, CandidateLabels, find_candidates, neighbour_support, pad
-from neuroddx.imaging.segmentation.propagation import Warped
+from neuroddx.imaging.segmentation.propagation import WarpedAtlases
 from neuroddx.imaging.segmentation.voting import PatchVotes, patch_votes
 
 # The prior is a mixture of three kinds of vote.
@@ -95,7 +95,7 @@ def _expectation_maximisation(
     return posterior, z_score
 
 
-def refined_votes(t1: Image, mask: Array, warped: Warped, regions: Regions) -> Votes:
+def refined_votes(t1: Image, mask: Array, warped: WarpedAtlases, regions: Regions) -> Votes:
     """Find the candidates within the brain `mask` of an anchored T1, vote on them, and refine the votes."""
     t1 = t1.like(pad(t1.data))
     labels = pad(warped.labels)
