@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from neuroddx.model.folder import grams_with, load_model, save_model
 
 from learning import simulated_study
 from neuroddx.atlases.choice import choose_atlases
@@ -23,7 +24,6 @@ from neuroddx.features.gram import inner_products
 from neuroddx.io.files import remove, write_json
 from neuroddx.io.images import write_image
 from neuroddx.io.tables import write_table
-from neuroddx.model.folder import grams_with, load_model, save_model
 from neuroddx.model.model import train
 from neuroddx.model.predict import read
 from neuroddx.simulation.vectors import vector_cohort

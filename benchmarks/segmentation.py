@@ -15,7 +15,7 @@ from neuroddx.imaging.regions import GREY
 from neuroddx.imaging.registration.similarity import BRIGHTEST, to_bytes
 from neuroddx.imaging.resampling import blur, resample
 from neuroddx.imaging.segmentation.fusion import fuse
-from neuroddx.imaging.segmentation.propagation import Warped, propagate
+from neuroddx.imaging.segmentation.propagation import WarpedAtlases, propagate
 from neuroddx.io.images import read_image, read_labels, write_image
 from neuroddx.io.tables import write_table
 from neuroddx.pipeline.scan.stored import read_alignment
@@ -229,7 +229,7 @@ def fusion():
         images, maps = (
             np.stack([read_image(path).data for path in sorted(folder.glob(f"{kind}_*"))]) for kind in ("t1", "labels")
         )
-        warped = Warped(to_bytes(images), maps.astype(np.uint8), 0)
+        warped = WarpedAtlases(to_bytes(images), maps.astype(np.uint8), 0)
         for _ in range(2):  # the first loads the kernels
             (ours, _), seconds = timed(lambda: fuse(t1, mask, warped, REGIONS, prepared.corrector))
         theirs, their_seconds = peer("jlf", folder)

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 from neuroddx import api
-from neuroddx.core.geometry import move
+from neuroddx.core.geometry import transform_points
 from neuroddx.imaging.preprocess.conform import reorient
 from neuroddx.io.images import read_image, read_labels, write_image
 
@@ -15,7 +15,7 @@ from neuroddx.io.images import read_image, read_labels, write_image
 def cases(name):
     t1 = reorient(read_image(DATA / "ixi" / f"{name}_T1w.nii.gz"))
     brain = reorient(read_labels(DATA / "ixi" / f"{name}_dlmuse.nii.gz")).data > 1
-    x, y, z = t1.grid.points() - move(t1.affine, np.argwhere(brain).mean(axis=0)).reshape(3, 1, 1, 1)
+    x, y, z = t1.grid.points() - transform_points(t1.affine, np.argwhere(brain).mean(axis=0)).reshape(3, 1, 1, 1)
     data, rng = t1.data, np.random.default_rng(0)
     ghosts = 0.5 * data + 0.25 * (np.roll(data, 7, 1) + np.roll(data, -5, 1))
     pair = {"t1": read_image(DATA / "flair" / "ms01_T1w.nii.gz")}

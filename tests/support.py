@@ -20,7 +20,7 @@ from neuroddx.evaluation.study import Study
 from neuroddx.io.images import write_image
 from neuroddx.io.tables import write_table
 from neuroddx.pipeline.steps import SCAN_STEPS
-from neuroddx.simulation.heads import in_skull, simulate_head
+from neuroddx.simulation.heads import build_anatomy, simulate_head
 from neuroddx.simulation.people import simulated_people, subject_rows
 
 COMMAND = [sys.executable, "-m", "neuroddx"]
@@ -71,7 +71,7 @@ def tsv(path):
 
 @cache
 def anatomy():
-    return in_skull(*template_brain(), *whole_head("mni6"))
+    return build_anatomy(*template_brain(), *whole_head("mni6"))
 
 
 @cache

@@ -11,7 +11,7 @@ from neuroddx.imaging.resampling import resample
 from neuroddx.io.files import atomic
 from neuroddx.io.images import read_header, read_image, read_labels, write_image
 from neuroddx.io.transforms import read_warp, write_warp
-from neuroddx.simulation.heads import pose, smooth_noise
+from neuroddx.simulation.heads import random_pose, smooth_noise
 
 CUBE = np.arange(1000, dtype=np.float32).reshape(10, 10, 10)
 
@@ -90,8 +90,8 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 def test_ants_applies_a_saved_warp_with_our_result(tmp_path, ants_apply):
     rng, moving = np.random.default_rng(0), support.head(3.0).t1
     moving = moving.like(moving.data.astype(np.float32))
-    fixed = Image(moving.data, pose(rng, 10, 3) @ moving.affine)
-    warp = Warp(pose(rng, 8, 4), fixed.like(2 * smooth_noise(fixed.grid, 30, rng, 3)))
+    fixed = Image(moving.data, random_pose(rng, 10, 3) @ moving.affine)
+    warp = Warp(random_pose(rng, 8, 4), fixed.like(2 * smooth_noise(fixed.grid, 30, rng, 3)))
     paths = [tmp_path / name for name in ("affine.txt", "field.nii.gz", "fixed.nii", "moving.nii")]
     write_warp(*paths[:2], warp)
     write_image(paths[2], fixed)

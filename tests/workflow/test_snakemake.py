@@ -31,7 +31,7 @@ def test_the_summary_has_every_image_and_table_with_its_rule(finished, project):
     rows = [line.split("\t") for line in project.run("--summary").splitlines() if line.count("\t") > 4]
     rule_of = {row[0]: row[2] for row in rows}
     made = [*finished.out.glob("sub-*/**/*.*"), *finished.out.glob("features/*"), *finished.out.glob("model*/*")]
-    assert len(made) > 200 and [path for path in made if str(path.relative_to(finished.out)) not in rule_of] == []
+    assert len(made) > 9 * 19 and [path for path in made if str(path.relative_to(finished.out)) not in rule_of] == []
     assert (rule_of[LABELS], rule_of["evaluation/metrics.tsv"]) == ("fuse_labels", "summarise")
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,5 +58,5 @@ def test_a_study_of_release_0_2_keeps_its_imaging_its_cache_and_its_answers(stud
     images = {path: path.stat().st_mtime_ns for path in study.out.glob("sub-*/anat/*")}
     study.run(env=environment)
     assert {path: path.stat().st_mtime_ns for path in study.out.glob("sub-*/anat/*")} == images
-    assert study.tables() == tables and not os.path.exists(environment["NEURODDX_CACHE"] + "/prepared/2")
+    assert study.tables() == tables and not Path(environment["NEURODDX_CACHE"], "prepared/2").exists()
     assert "Nothing to be done" in study.run(env=environment)

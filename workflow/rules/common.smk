@@ -22,6 +22,7 @@ from neuroddx.pipeline.plan import make_plan
 from neuroddx.pipeline.resources import MOST_THREADS_FOR_A_SCAN, RETRIES, estimate_resources
 from neuroddx.pipeline.runner import console
 from neuroddx.pipeline.runner.warm import warm_process
+from neuroddx.pipeline.setup.stamp import renew_stamp
 from neuroddx.pipeline.snakefile import STEP_SCRIPT, PlannedStudy, load_settings, module_settings
 from neuroddx.pipeline.steps import SCAN_STEPS, steps_before
 
@@ -29,8 +30,6 @@ from neuroddx.pipeline.steps import SCAN_STEPS, steps_before
 IMPORTED = Path(workflow.main_snakefile).resolve() != (LIBRARY.parent / "Snakefile").resolve()
 ENVIRONMENT = str(LIBRARY.parent / "envs" / "neuroddx.yaml")
 IN_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
-# Snakemake spends a third of its planning on each job's conda environment, even in a run that ignores them all.
-SCAN_ENVIRONMENT = None if workflow.resource_settings.cores and not IN_CONDA else ENVIRONMENT
 DEFAULT_RATE_LIMIT = (100, 1)  # Snakemake's: jobs, and seconds
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -77,7 +76,11 @@ onstart:
         until_exit.enter_context(claim_folder(settings.output, task_of(settings)))
     except InputError as error:
         raise WorkflowError(str(error)) from None
-    if workflow.local_exec and not IN_CONDA:
+    if workflow.touch:  # which makes no missing file, so the new stamps would still be asked for afterwards
+        for stamp in study.plan_stamps:
+            if not Path(stamp).exists():
+                renew_stamp(Path(stamp))
+    elif workflow.local_exec and not IN_CONDA:
         until_exit.enter_context(warm_process(STEP_SCRIPT))
 
 

@@ -17,7 +17,7 @@ for prefix, key_pattern in study.key_patterns.items():
             group:
                 cluster_group("subject")
             conda:
-                SCAN_ENVIRONMENT
+                ENVIRONMENT
             threads: scan_threads
             resources:
                 mem_mb=memory(step.memory_mb),

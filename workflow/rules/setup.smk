@@ -1,7 +1,7 @@
 rule stamp:
     """Mark one part of the plan as it now is; see `neuroddx.pipeline.snakefile`."""
     output:
-        touch(path(layout.STAMPS + "/{part}.{fingerprint}.stamp")),
+        path(layout.STAMPS + "/{part}.{fingerprint}.stamp"),
     log:
         path("logs/stamps/{part}.{fingerprint}.log"),
     priority: 2
@@ -11,7 +11,7 @@ rule stamp:
     params:
         command=command("setup.stamp", task_of(settings)),
     shell:
-        "{params.command} {wildcards.part} {log:q}"
+        "{params.command} {output:q} {log:q}"
 
 
 rule plan_cohort:

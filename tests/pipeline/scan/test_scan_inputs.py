@@ -17,7 +17,7 @@ from neuroddx.imaging.morphology import dice, dilate, erode
 from neuroddx.imaging.regions import CSF
 from neuroddx.imaging.resampling import blur, resample, rescale
 from neuroddx.io.images import read_image, read_labels, write_image
-from neuroddx.simulation.heads import flair_like, pose
+from neuroddx.simulation.heads import flair_like, random_pose
 
 RESOLUTION_MM = 1.6
 _names = itertools.count()
@@ -244,7 +244,7 @@ def _flairs():
     nx, ny, nz = flair.data.shape
     return {
         "thick coronal slices": blur(flair, 1, flair.grid.with_spacing(np.array([RESOLUTION_MM, 6.5, 3]))),
-        "moved": Image(flair.data, pose(np.random.default_rng(1), 8, 25) @ flair.affine),
+        "moved": Image(flair.data, random_pose(np.random.default_rng(1), 8, 25) @ flair.affine),
         "slab": flair.crop((slice(0, nx), slice(0, ny), slice(nz // 2 - 6, nz // 2 + 14))),
     }
 

@@ -164,21 +164,29 @@ class PlannedStudy:
             return []
         return self._stamp("simulation", fingerprint([settings.simulate.model_dump(), settings.imaging.resolution_mm]))
 
+    @property
+    def plan_stamps(self) -> list[str]:
+        return self.cohort_stamp + self.scans_stamp + self.simulation_stamp
+
+    def _alarm_stamp(self, part: str, *, raised: bool) -> list[str]:
+        """A new stamp on every run while the alarm is raised. Otherwise the last one, which changes nothing."""
+        if raised:
+            return self._stamp(part, str(time.time_ns()))
+        stamps = (self.plan.settings.output / layout.STAMPS).glob(f"{part}.*.stamp")
+        return [self.marker(stamp.name) for stamp in stamps]
+
     @cached_property
     def retry_stamp(self) -> list[str]:
-        """A new stamp on every run for as long as some scan's failure was temporary."""
-        if any(history.retry for history in self.histories.values()):
-            return self._stamp("retry", str(time.time_ns()))
-        return []
+        """Is renewed while some scan's failure was temporary."""
+        return self._alarm_stamp("retry", raised=any(history.retry for history in self.histories.values()))
 
     @cached_property
     def cache_stamp(self) -> list[str]:
-        """A new stamp on every run for as long as the cache lacks the atlases."""
+        """Is renewed while the cache lacks the atlases."""
         atlases = self.plan.atlases
         prepared = all(prepared_path(key).exists() for key in (COMMON_KEY, atlases.library_key, atlases.maps_key))
-        if prepared and all(is_fetched(pack) for pack in atlases.packs):
-            return []
-        return self._stamp("cache", str(time.time_ns()))
+        fetched = all(is_fetched(pack) for pack in atlases.packs)
+        return self._alarm_stamp("cache", raised=not (prepared and fetched))
 
     @property
     def main_result(self) -> str:
@@ -190,7 +198,7 @@ class PlannedStudy:
         if not self.plan.settings.model:
             tables = (layout.FEATURES, layout.GRADINGS, f"{layout.EVALUATION}/metrics.tsv", layout.REPORT)
             results += self.model_files + [self.path(name) for name in tables]
-        stamps = self.cohort_stamp + self.scans_stamp + self.simulation_stamp + self.retry_stamp + self.cache_stamp
+        stamps = self.plan_stamps + self.retry_stamp + self.cache_stamp
         output = self.plan.settings.output
         missing = [str(path.relative_to(output)) for history in self.histories.values() for path in history.missing]
         return stamps + [self.path(name) for name in missing] + results

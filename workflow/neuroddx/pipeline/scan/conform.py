@@ -7,7 +7,7 @@ from neuroddx.core.geometry import Image, Warp
 from neuroddx.errors import InputError
 from neuroddx.imaging.preprocess.conform import Conformed, conform
 from neuroddx.imaging.preprocess.flair import align_flair
-from neuroddx.imaging.quality.limits import LEAST_FLAIR_MATCH
+from neuroddx.imaging.quality.limits import MIN_FLAIR_MATCH
 from neuroddx.imaging.resampling import resample
 from neuroddx.io.records import ScanRecord
 from neuroddx.io.transforms import write_affine
@@ -33,7 +33,7 @@ def _aligned_flair(files: ScanFiles, source: InputImage, conformed: Conformed, r
     aligned = align_flair(read_input(files, "flair", source, record), conformed.t1, _head_mask(conformed))
     record.qc["flair_match"] = aligned.match
     record.qc["flair_coverage"] = aligned.coverage
-    if aligned.match < LEAST_FLAIR_MATCH:
+    if aligned.match < MIN_FLAIR_MATCH:
         raise InputError(f"it could not be aligned to the T1 (match {aligned.match:.2f})")
     write_affine(files["flair_transform"], aligned.t1_to_flair)
     return aligned.flair

@@ -8,9 +8,9 @@ from neuroddx.atlases.common import common
 from neuroddx.atlases.maps import Maps
 from neuroddx.atlases.prepared import load_prepared
 from neuroddx.core.geometry import Array, Image, Warp
-from neuroddx.imaging.measure.coverage import cut_regions, uncovered
+from neuroddx.imaging.measure.coverage import cut_regions, uncovered_shares
 from neuroddx.imaging.measure.lampe import brainstem, lampe_structures
-from neuroddx.imaging.quality.limits import judge
+from neuroddx.imaging.quality.limits import check_limits
 from neuroddx.imaging.registration.template import Alignment
 from neuroddx.imaging.resampling import resample
 from neuroddx.io.files import atomic
@@ -31,7 +31,7 @@ def _leave_out_cut_regions(
 ) -> Array:
     """For each region code, whether the T1's field of view cuts it."""
     field_of_view = t1.like(np.ones(t1.data.shape, bool))
-    shares = uncovered(field_of_view, maps.graded["t1"], maps.labels.grid, template_to_subject)
+    shares = uncovered_shares(field_of_view, maps.graded["t1"], maps.labels.grid, template_to_subject)
     cut = cut_regions(resample(labels, t1.grid), np.array([0, *shares.values()]))
     names = [name for name, is_cut in zip(maps.regions.names, cut[1:], strict=True) if is_cut]
     record.absent["t1"] = names
@@ -48,7 +48,7 @@ def _leave_out_cut_regions(
 
 def _leave_out_flair_gaps(flair: Image, maps: Maps, template_to_subject: Warp, record: ScanRecord) -> None:
     subregions = maps.graded["flair"]
-    shares = uncovered(flair.like(flair.data > 0), subregions, maps.labels.grid, template_to_subject)
+    shares = uncovered_shares(flair.like(flair.data > 0), subregions, maps.labels.grid, template_to_subject)
     gaps = [name for name, share in shares.items() if share > MOST_UNCOVERED]
     record.absent["flair"] = gaps
     record.lesions |= dict.fromkeys(gaps)
@@ -101,7 +101,7 @@ def run(files: ScanFiles, job: MapsJob, record: ScanRecord) -> None:
         record.lampe = {name: None if math.isnan(size) else float(size) for name, size in structures.items()}
     _write_overlay(files, t1, flair, labels, maps, alignment)
 
-    verdict = judge(record.qc, corrected="brain_mask" in record.inputs)
+    verdict = check_limits(record.qc, corrected="brain_mask" in record.inputs)
     record.flags += verdict.flags
     record.qc["margin"] = verdict.margin
     if verdict.failure:  # not raised, so that the overlay stays to show why

@@ -2,7 +2,7 @@
 
 from neuroddx.atlases.common import common
 from neuroddx.imaging.preprocess.normalisation import T1_STANDARD, nyul, nyul_flair
-from neuroddx.imaging.registration.optimise import grid_at
+from neuroddx.imaging.registration.resolution import grid_at
 from neuroddx.imaging.registration.similarity import BRIGHTEST, to_bytes
 from neuroddx.imaging.resampling import resample
 from neuroddx.io.images import write_image

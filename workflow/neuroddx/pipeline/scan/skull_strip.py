@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from neuroddx.atlases.common import common
+from neuroddx.atlases.common import BRAIN, INTRACRANIAL, common
 from neuroddx.core.geometry import Image
 from neuroddx.errors import InputError
-from neuroddx.imaging.morphology import solid
+from neuroddx.imaging.morphology import largest_filled
 from neuroddx.imaging.preprocess.stripping import strip_skull
 from neuroddx.imaging.quality.limits import brain_kept
 from neuroddx.imaging.resampling import resample
@@ -15,7 +15,7 @@ from neuroddx.io.records import ScanRecord
 from neuroddx.pipeline.jobs import InputImage, StripJob
 from neuroddx.pipeline.layout import ScanFiles
 from neuroddx.pipeline.scan.inputs import read_input
-from neuroddx.pipeline.scan.stored import BRAIN, INTRACRANIAL, native_grid, read_intensities
+from neuroddx.pipeline.scan.stored import native_grid, read_intensities
 
 # Both chosen by hand, to catch gross faults only.
 SMALLEST_BRAIN_ML = 300
@@ -35,7 +35,7 @@ def _find_masks(t1: Image, stripper: str, record: ScanRecord) -> tuple[Image, Im
     """The brain mask, and the intracranial one if there is a skull to find."""
     if record.stripped:
         record.notes.append("already stripped, so intracranial volume is unknown")
-        return t1.like(solid(t1.data > 0)), None
+        return t1.like(largest_filled(t1.data > 0)), None
     masks = strip_skull(t1, np.array(record.template_to_subject), common().heads)
     record.qc["strip_agreement"] = masks.agreement
     record.qc["strip_match"] = masks.match

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neuroddx.atlases.common import BRAIN
 from neuroddx.core.geometry import Grid, Image, bounding_box
 from neuroddx.imaging.regions import Regions
 from neuroddx.imaging.registration.template import Alignment
@@ -11,9 +12,6 @@ from neuroddx.io.records import ScanRecord
 from neuroddx.io.transforms import read_warp
 from neuroddx.pipeline.layout import ScanFiles
 
-# The values in the working masks.
-INTRACRANIAL = 1
-BRAIN = 2
 INTENSITY_STEP = 1 / 256  # of white matter's intensity, which is well under any scan's noise
 BRAIN_MARGIN_MM = 5
 

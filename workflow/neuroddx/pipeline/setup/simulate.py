@@ -11,14 +11,14 @@ from neuroddx.core.progress import tracked
 from neuroddx.io.images import write_image
 from neuroddx.io.tables import write_table
 from neuroddx.pipeline.layout import SIMULATED, SIMULATED_IMAGES
-from neuroddx.simulation.heads import in_skull, simulate_head
+from neuroddx.simulation.heads import build_anatomy, simulate_head
 from neuroddx.simulation.people import Person, simulated_people, subject_rows
 
 
 def run(root: Path, simulation_json: str, resolution_mm: str) -> None:
     folder = root / SIMULATED
     people = simulated_people(SimulationSettings.model_validate_json(simulation_json))
-    anatomy = in_skull(*template_brain(), *whole_head("mni6"))
+    anatomy = build_anatomy(*template_brain(), *whole_head("mni6"))
     regions = anatomy.regions
 
     def write_person(person: Person) -> list[str | float]:
