@@ -31,9 +31,9 @@ from neuroddx.evaluation.study import Study
 from neuroddx.features.elastic_net import elastic_net
 from neuroddx.features.gram import inner_products
 from neuroddx.io.tables import read_table
-from neuroddx.model import plausible_sets as conformal
-from neuroddx.model.model import train
-from neuroddx.model.predict import read
+from neuroddx.model.plausible_sets import plausible, thresholds
+from neuroddx.model.predict import predict
+from neuroddx.model.train import train
 from neuroddx.pipeline.direct.table_study import Columns, table_study
 from neuroddx.simulation.vectors import TONG_COUNTS, vector_cohort
 
@@ -120,20 +120,20 @@ def study_of(frame, settings, **columns):
 
 def tables():
     """Every classifier with no search, 3 x 5 folds on the real tables and 1 x 5 on the simulated cohorts."""
-    everything = {"classifiers": config("standard").evaluation["classifiers"], "feature_sets": ["all"]}
+    everything = {"classifiers": config("standard").evaluation.classifiers, "feature_sets": ["all"]}
     studies = {name: (study_of(t, config(repeats=3, **everything)), None) for name, t in real_tables().items()}
     studies["simulated Lampe"] = study_of(lampe_like(), config(**everything)), None
     studies["simulated Tong"] = simulated_study(vector_cohort(), **everything)
     rows = []
     for name, (study, grams) in studies.items():
         results = cross_validate(replace(study, models=(MODEL,)), grams)
-        scores, track = balanced(results).droplevel("features").sort_index(), results.out_of_fold[MODEL]
-        singles, labels = scores.drop("ensemble"), study.cohort.labels[track.rows]
+        scores, tested = balanced(results).droplevel("features").sort_index(), results.out_of_fold[MODEL]
+        singles, labels = scores.drop("ensemble"), study.cohort.labels[tested.rows]
         # Each half's thresholds are tried on the other half.
         half = pd.Series(labels).groupby(labels).cumcount().to_numpy() % 2 == 0
-        covered = np.zeros(len(labels))
+        covered, probabilities = np.zeros(len(labels)), tested.probabilities[""][0]
         for own in (half, ~half):
-            covered[own] = conformal.plausible(track.said[own], conformal.thresholds(labels[~own], track.said[~own]))[
+            covered[own] = plausible(probabilities[own], thresholds(labels[~own], probabilities[~own]))[
                 np.arange(own.sum()), labels[own]
             ]
         coverage = pd.Series(covered).groupby(labels).mean()
@@ -206,8 +206,8 @@ def forest():
             ("scikit-learn", RandomForestClassifier(500, class_weight="balanced")),
         ):
             model.set_params(random_state=0)
-            said, took = timed(lambda: [model.fit(v.train, labels[v.fold.train]).predict(v.test) for v in views])
-            row[tool] = np.average(np.concatenate(said) == truth, weights=class_weights(truth))
+            predicted, took = timed(lambda: [model.fit(v.train, labels[v.fold.train]).predict(v.test) for v in views])
+            row[tool] = np.average(np.concatenate(predicted) == truth, weights=class_weights(truth))
             seconds.append(took)
         rows.append(row | {"times faster": seconds[1] / seconds[0]})
     show("Balanced accuracy of 500 trees, over five folds", rows)
@@ -293,27 +293,27 @@ def lampe():
     _protocol("One repeat of lampe2022", study_of(lampe_like(), config("lampe2022", repeats=1)), None)
 
 
-@patch("neuroddx.model.predict._drivers", lambda *_: {})  # most of the time, and no part of the score
+@patch("neuroddx.model.explanations.drivers", lambda *_: {})  # most of the time, and no part of the score
 def calibration():
     known, fresh = vector_cohort(), vector_cohort({name: 10 * count for name, count in TONG_COUNTS.items()}, seed=1)
     only = {"classifiers": ["ensemble"], "feature_sets": ["all"], "selection": ["none"], "leave_scanner_out": False}
     study, grams = simulated_study(known, "standard", search_steps=0, lime_per_fold=0, **only)
     study = replace(study, models=(MODEL,))
-    track = cross_validate(study, grams).out_of_fold[MODEL]
+    tested = cross_validate(study, grams).out_of_fold[MODEL]
     prepared = grade(study, grams, regress_scanner(study, study.with_inner(study.outer_fold(FULL), FULL)))
-    model, readings = train(study, MODEL, prepared, None, track.thresholds, track.accuracy), []
+    model, predictions = train(study, MODEL, prepared, None, tested), []
     for part in chunks(len(fresh.cohort), 500):
         patients = fresh.cohort.take(np.arange(part.start, part.stop))
         patients = replace(patients, person=patients.person + 500)
-        readings += read(
+        predictions += predict(
             model, patients, lambda k: inner_products(np.vstack([known.vectors[k], fresh.vectors[k][part]]))
         )
-    said, labels = np.array([one.probabilities for one in readings]), fresh.cohort.labels
-    coverage = pd.Series([one.plausible[k] for one, k in zip(readings, labels, strict=True)]).groupby(labels).mean()
-    row = {"balanced accuracy": np.average(said.argmax(axis=1) == labels, weights=class_weights(labels))}
+    predicted, labels = np.array([one.probabilities for one in predictions]), fresh.cohort.labels
+    coverage = pd.Series([one.plausible[k] for one, k in zip(predictions, labels, strict=True)]).groupby(labels).mean()
+    row = {"balanced accuracy": np.average(predicted.argmax(axis=1) == labels, weights=class_weights(labels))}
     row |= {
-        "calibration error": metrics.calibration_error(labels, said, class_weights(labels)),
-        "set size": np.mean([one.plausible.sum() for one in readings]),
+        "calibration error": metrics.calibration_error(labels, predicted, class_weights(labels)),
+        "set size": np.mean([one.plausible.sum() for one in predictions]),
     }
     show(
         "5,000 fresh simulated subjects",
@@ -322,8 +322,10 @@ def calibration():
 
 
 def _skill(train, test, y, fold):
-    said = LogisticRegression(C=0.05, class_weight="balanced", max_iter=500).fit(train, y[fold.train]).predict(test)
-    return np.average(said == y[fold.test], weights=class_weights(y[fold.test]))
+    predicted = (
+        LogisticRegression(C=0.05, class_weight="balanced", max_iter=500).fit(train, y[fold.train]).predict(test)
+    )
+    return np.average(predicted == y[fold.test], weights=class_weights(y[fold.test]))
 
 
 def scanners():

@@ -10,22 +10,25 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from neuroddx.model.folder import grams_with, load_model, save_model
 
 from learning import simulated_study
 from neuroddx.atlases.choice import choose_atlases
 from neuroddx.atlases.maps import maps
-from neuroddx.config.load import from_file, resolve
+from neuroddx.config.load import layer_from_file, resolve
 from neuroddx.core.bundle import ROOT
 from neuroddx.core.geometry import Image
 from neuroddx.evaluation.experiments import FULL, MODEL
 from neuroddx.evaluation.fold_features import grade, regress_scanner
+from neuroddx.evaluation.results import OutOfFold
 from neuroddx.features.gram import inner_products
 from neuroddx.io.files import remove, write_json
 from neuroddx.io.images import write_image
 from neuroddx.io.tables import write_table
-from neuroddx.model.model import train
-from neuroddx.model.predict import read
+from neuroddx.model.predict import predict
+from neuroddx.model.storage.card import ModelCard
+from neuroddx.model.storage.folder import check_model, save_model
+from neuroddx.model.storage.reference import ReferenceRegion
+from neuroddx.model.train import train
 from neuroddx.simulation.vectors import vector_cohort
 
 CORES = "--cores", os.environ["NEURODDX_THREADS"]
@@ -76,9 +79,21 @@ def demo():
     show("The demo", runs, 0)
 
 
+def warm_process():
+    """Four simulated heads through imaging, with it and without. It is started by a hook, which a flag turns off."""
+    config = layer_from_file(ROOT / "config" / "demo.yaml") | {"output": "warm", "classes": {}}
+    write_json(CACHE / "warm.yaml", config | {"simulate": {"people": {"SMC": 2, "AD": 2}}})
+    rows = []
+    for name, flags in (("loads the kernels", []), ("warm", []), ("cold", ["--no-hooks"])):
+        remove(CACHE / "warm")
+        seconds = wall("run", CACHE / "warm.yaml", *CORES, *flags, "--quiet", "all", "--until", "measure")
+        rows.append({"jobs start": name, "wall s": seconds})
+    show("The warm process", rows[1:], 1)
+
+
 def two_hundred():
     people = {"SMC": 60, "AD": 60, "FTLD": 40, "DLB": 20, "VaD": 20}
-    config = from_file(ROOT / "config" / "demo.yaml") | {"output": "two_hundred"}
+    config = layer_from_file(ROOT / "config" / "demo.yaml") | {"output": "two_hundred"}
     write_json(CACHE / "two_hundred.yaml", config | {"simulate": config["simulate"] | {"people": people}})
     seconds, out = wall("run", CACHE / "two_hundred.yaml", *CORES), CACHE / "two_hundred"
     scores = pd.read_csv(out / "evaluation" / "metrics.tsv", sep="\t").query("metric == 'balanced_accuracy'")
@@ -108,17 +123,28 @@ def prediction():
     known, new, folder = vector_cohort(), vector_cohort(seed=1), CACHE / "model500"
     study, grams = simulated_study(known, classifiers=["ensemble"])
     prepared = grade(study, grams, regress_scanner(study, study.with_inner(study.outer_fold(FULL), FULL)))
-    model = train(study, MODEL, prepared, "SMC", {"": np.zeros(5)}, {})
+    untested = OutOfFold(np.arange(500), {"": np.zeros((1, 500, 5))}, {})
+    model = train(study, MODEL, prepared, "SMC", untested)
 
     def widened(vectors, region):
         return vectors[:, np.arange(sizes[region]) % vectors.shape[1]]
 
-    save_model(folder, model, {}, "", lambda k: ((wide := widened(known.vectors[k], k)), inner_products(wide)))
+    def reference():
+        for region, vectors in enumerate(known.vectors):
+            wide = widened(vectors, region)
+            yield ReferenceRegion(np.arange(sizes[region], dtype=np.int32), wide, inner_products(wide))
+
+    save_model(folder, model, ModelCard.model_construct(), "", reference())
     patient, start = replace(new.cohort.take(np.arange(1)), person=np.array([-1])), time.monotonic()
-    read(load_model(folder), patient, grams_with(folder, [widened(v[:1], k) for k, v in enumerate(new.vectors)]))
-    show("Reading one patient", [{"wall s": time.monotonic() - start, "model MB": megabytes(folder)}], 1)
+    stored = check_model(folder)
+    predict(stored.model, patient, stored.reference.grams_with([widened(v[:1], k) for k, v in enumerate(new.vectors)]))
+    show(
+        "Checking a model and predicting one patient",
+        [{"wall s": time.monotonic() - start, "model MB": megabytes(folder)}],
+        1,
+    )
     remove(folder)
 
 
 if __name__ == "__main__":
-    run_parts(planning, demo, two_hundred, large_tables, prediction)
+    run_parts(planning, demo, warm_process, two_hundred, large_tables, prediction)

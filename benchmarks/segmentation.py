@@ -17,6 +17,7 @@ from neuroddx.imaging.resampling import blur, resample
 from neuroddx.imaging.segmentation.fusion import fuse
 from neuroddx.imaging.segmentation.propagation import WarpedAtlases, propagate
 from neuroddx.io.images import read_image, read_labels, write_image
+from neuroddx.io.records import ScanRecord
 from neuroddx.io.tables import write_table
 from neuroddx.pipeline.scan.stored import read_alignment
 from neuroddx.simulation.heads import acquire, flair_like
@@ -61,7 +62,7 @@ def segment(name, t1=None, library=None, flair=None):
         participant_id=name,
         settings={"atlas": {"library": library or training_library()}},
     )
-    assert scan.usable, scan.reason
+    assert scan.status != "failed", scan.reason
     return scan, REGIONS.encode(reorient(read_labels(scan.files["dseg"])).data)
 
 
@@ -141,7 +142,11 @@ def lesion_shapes():
 def _lesions_in(name, shape, volume_ml=0):
     scan = plain(name)[0]
     return altered.placed(
-        shape, labelled_brain(name)[1], REGIONS, read_alignment(scan.files, scan.record).subject_to_template, volume_ml
+        shape,
+        labelled_brain(name)[1],
+        REGIONS,
+        read_alignment(scan.files, ScanRecord(**scan.record)).subject_to_template,
+        volume_ml,
     )
 
 

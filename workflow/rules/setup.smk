@@ -1,7 +1,7 @@
 rule stamp:
     """Mark one part of the plan as it now is; see `neuroddx.pipeline.snakefile`."""
     output:
-        path(layout.STAMPS + "/{part}.{fingerprint}.stamp"),
+        study.marker("{part}.{fingerprint}.stamp"),
     log:
         path("logs/stamps/{part}.{fingerprint}.log"),
     priority: 2
