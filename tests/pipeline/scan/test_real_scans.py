@@ -49,7 +49,8 @@ def test_heads_are_stripped_and_ventricles_measured(data, segment):
 def test_a_clinical_pair_has_the_papers_features(data, segment):
     t1, flair = (min(data.glob(f"flair/*{kind}*.nii.gz")) for kind in ("T1", "FLAIR"))
     scan = segment(t1, flair=flair)
-    assert scan.record["qc"]["flair_match"] > 0.5 and scan.record["lesions"]["total"] > 1
+    assert scan.record["qc"]["flair_match"] > 0.5
+    assert scan.record["lesions"]["total"] > 1.6  # nobody has drawn these lesions; 1.84 ml are found at 2 mm
     folder = StudyFolder(scan.files.root)
     markers = {"age": 70, "abeta42": 500, "ttau": 300, "ptau": 60}
     scans = [replace(folder.scans[-1], row=folder.scans[-1].row.model_copy(update=markers))]
