@@ -55,6 +55,16 @@ study = PlannedStudy(plan, root=settings.output if IMPORTED else Path(), submitt
 needs = estimate_resources(plan)
 path = study.path
 
+# Rules name these by path, and not as `rules.NAME.output`, which would make a cluster job plan that rule again too.
+COHORT_PLAN = [path(layout.SETTINGS), path(layout.SUBJECTS), path(layout.VERSIONS)]
+PACKS_READY = study.marker("-".join(["packs", *plan.atlases.packs]))
+TEMPLATE_READY = study.marker(COMMON_KEY)
+LIBRARY_READY = study.marker(plan.atlases.maps_key)
+MODEL_CHECKED = study.marker("model")
+STUDY = path(layout.STUDY)
+SUMMARY = path(layout.SUMMARY)
+GRAMS = path(layout.GRAMS)
+
 if not IMPORTED:
 
     workdir: settings.output
@@ -130,11 +140,11 @@ def lift_default_rate_limit():
 
 def before_imaging(wildcards):
     lift_default_rate_limit()
-    wanted = [*study.scans_stamp, *study.retry_stamp, *rules.prepare_library.output]
+    wanted = [*study.scans_stamp, *study.retry_stamp, LIBRARY_READY]
     if settings.simulate:
-        wanted += rules.simulate.output
+        wanted += study.simulated_files
     if settings.model:
-        wanted += rules.check_model.output
+        wanted.append(MODEL_CHECKED)
     return wanted
 
 

@@ -2,7 +2,7 @@ rule tabulate:
     """QC and measurements of every scan, failed ones included."""
     input:
         study.last_records,
-        rules.plan_cohort.output,
+        COHORT_PLAN,
     output:
         study.measurement_tables,
     log:
@@ -19,11 +19,11 @@ rule tabulate:
 rule collect:
     """Join the measurements to the diagnoses. Fails if too many scans were lost."""
     input:
-        rules.plan_cohort.output,
-        rules.tabulate.output,
+        COHORT_PLAN,
+        study.measurement_tables,
         ancient(path(layout.IMAGING_START)),
     output:
-        path(layout.STUDY),
+        STUDY,
     log:
         path("logs/collect.log"),
     localrule: True
@@ -43,7 +43,7 @@ rule gram:
         ancient(path(layout.SUBJECTS)),
         ancient(path(layout.IMAGING_START)),
     output:
-        directory(path(layout.GRAMS)),
+        directory(GRAMS),
     log:
         path("logs/gram.log"),
     retries: RETRIES

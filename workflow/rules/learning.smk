@@ -1,7 +1,7 @@
 rule scanner_regression:
     """Fit the scanner and head-size terms in a split's folds."""
     input:
-        rules.collect.output,
+        STUDY,
     output:
         temp(path(split_file("{split}", "regressed"))),
     log:
@@ -23,9 +23,9 @@ rule scanner_regression:
 rule grade:
     """Elastic-net grading from each fold's training scans."""
     input:
-        rules.collect.output,
-        rules.scanner_regression.output,
-        rules.gram.output,
+        STUDY,
+        path(split_file("{split}", "regressed")),
+        GRAMS,
     output:
         path(split_file("{split}", "graded")),
     log:
@@ -47,8 +47,8 @@ rule grade:
 rule select_features:
     """Sparse selection, shared by all classifiers."""
     input:
-        rules.collect.output,
-        rules.grade.output,
+        STUDY,
+        path(split_file("{split}", "graded")),
     output:
         temp(path(split_file("{split}", "selected"))),
     log:
@@ -70,9 +70,9 @@ rule select_features:
 rule evaluate:
     """Train and test every classifier."""
     input:
-        rules.collect.output,
-        rules.grade.output,
-        rules.select_features.output,
+        STUDY,
+        path(split_file("{split}", "graded")),
+        path(split_file("{split}", "selected")),
     output:
         path(split_file("{split}", "outcome")),
     log:
@@ -94,12 +94,12 @@ rule evaluate:
 rule summarise:
     """Scores, intervals and tests over all splits. Which further tables there are depends on the cohort."""
     input:
-        rules.collect.output,
-        expand(rules.evaluate.output, split=plan.splits),
+        STUDY,
+        expand(path(split_file("{split}", "outcome")), split=plan.splits),
     output:
         directory(path(layout.EVALUATION)),
-        metrics=path(f"{layout.EVALUATION}/metrics.tsv"),
-        summary=path(layout.SUMMARY),
+        path(f"{layout.EVALUATION}/metrics.tsv"),
+        SUMMARY,
     log:
         path("logs/summarise.log"),
     retries: RETRIES
@@ -117,9 +117,9 @@ rule summarise:
 rule train:
     """The saved models and the exported feature tables, from the whole cohort."""
     input:
-        rules.collect.output,
-        rules.summarise.output.summary,
-        rules.gram.output,
+        STUDY,
+        SUMMARY,
+        GRAMS,
         path(split_file("full", "graded")),
     output:
         study.model_files,

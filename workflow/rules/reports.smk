@@ -1,10 +1,10 @@
 rule predict:
     """Predict the rows that have no label, or with a saved model every row."""
     input:
-        rules.plan_cohort.output,
-        rules.tabulate.output,
+        COHORT_PLAN,
+        study.measurement_tables,
         ancient(path(layout.IMAGING_START)),
-        [] if settings.model else [*rules.train.output, rules.summarise.output.summary],
+        [] if settings.model else [*study.model_files, path(layout.MODEL_KEY), SUMMARY],
     output:
         path(layout.PREDICTIONS),
         study.pages,
@@ -26,11 +26,11 @@ rule predict:
 rule report:
     """The cohort's figures and page."""
     input:
-        rules.plan_cohort.output,
-        rules.collect.output,
-        rules.tabulate.output,
-        rules.summarise.output.summary,
-        rules.train.output,
+        COHORT_PLAN,
+        STUDY,
+        study.measurement_tables,
+        SUMMARY,
+        study.model_files,
         path(split_file("full", "graded")),
     output:
         directory(path(layout.FIGURES)),

@@ -19,9 +19,7 @@ rule plan_cohort:
     input:
         study.cohort_stamp,
     output:
-        path(layout.SETTINGS),
-        path(layout.SUBJECTS),
-        path(layout.VERSIONS),
+        COHORT_PLAN,
     log:
         path("logs/plan_cohort.log"),
     priority: 1
@@ -40,7 +38,7 @@ rule fetch_atlases:
     input:
         study.cache_stamp,
     output:
-        touch(study.marker("-".join(["packs", *plan.atlases.packs]))),
+        touch(PACKS_READY),
     log:
         path("logs/fetch_atlases.log"),
     localrule: True
@@ -57,7 +55,7 @@ rule prepare_template:
     input:
         study.cache_stamp,
     output:
-        touch(study.marker(COMMON_KEY)),
+        touch(TEMPLATE_READY),
     log:
         path("logs/prepare_template.log"),
     retries: RETRIES
@@ -75,10 +73,10 @@ rule prepare_template:
 rule prepare_library:
     """Align the atlases and train the corrector, cached by content for all runs."""
     input:
-        rules.fetch_atlases.output,
-        rules.prepare_template.output,
+        PACKS_READY,
+        TEMPLATE_READY,
     output:
-        touch(study.marker(plan.atlases.maps_key)),
+        touch(LIBRARY_READY),
     log:
         path("logs/prepare_library.log"),
     retries: RETRIES
@@ -124,10 +122,10 @@ if settings.model:
     rule check_model:
         """All of the saved model, before the first scan is read."""
         input:
-            rules.plan_cohort.output,
-            rules.prepare_library.output,
+            COHORT_PLAN,
+            LIBRARY_READY,
         output:
-            touch(study.marker("model")),
+            touch(MODEL_CHECKED),
         log:
             path("logs/check_model.log"),
         localrule: True
