@@ -1,89 +1,161 @@
-"""Numbers, sexes and classes as people type them."""
+"""Parse a table's column as numbers, sexes or categories, however people typed them."""
 
 import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
-from neuroddx.io.tables import Table, is_missing
+from neuroddx.io.tables import SAMPLE_ROWS, Table, is_missing
 
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_SEXES = dict.fromkeys(("f", "female", "w", "woman"), 1.0) | dict.fromkeys(("m", "male", "man"), 0.0)
-_SEXES |= dict.fromkeys(("o", "other", "u", "unknown", "x", "d"), math.nan)
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")  # such as -1.5 or 2e3
+_GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")  # such as 1,234 or 1.234.567
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+_AMBIGUOUS = "may have a decimal mark or a thousands mark; write it without a thousands mark, with a decimal point"
+
+_SEX_CODES = {
+    **dict.fromkeys(("f", "female", "w", "woman"), 1.0),
+    **dict.fromkeys(("m", "male", "man"), 0.0),
+    **dict.fromkeys(("o", "other", "u", "unknown", "x", "d"), math.nan),
+}
+
+
+def _has_decimal_commas(table: Table) -> bool:
+    """Whether any column has a number such as 1,5 near its top."""
+    cells = chain.from_iterable(table.rows[:SAMPLE_ROWS])
+    return any(_DECIMAL_COMMA.fullmatch(cell) for cell in cells)
 
 
 def _decimal_mark(cells: Sequence[str], table: Table) -> str | None:
-    """The column's own, if any cell shows it. None where 1,234 could be either."""
-    marked = [cell for cell in cells if "," in cell or "." in cell]
-    for cell in marked:
-        if not _GROUPED.fullmatch(cell):
-            if _NUMBER.fullmatch(cell.replace(".", "").replace(",", "")):
-                return max(",.", key=cell.rfind)
-        elif len(re.findall("[.,]", cell)) > 1:
-            return "." if "," in cell else ","
-    commas = any("," in cell for cell in marked)
+    """A column's decimal mark, "." or ",". None if a cell such as 1,234 could be read either way."""
+    marked_cells = [cell for cell in cells if "," in cell or "." in cell]
+    # The first cell that can be read only one way decides.
+    for cell in marked_cells:
+        if _GROUPED_THOUSANDS.fullmatch(cell):
+            if cell.count(",") > 1:
+                return "."
+            if cell.count(".") > 1:
+                return ","
+        elif _NUMBER.fullmatch(cell.replace(".", "").replace(",", "")):
+            return max(",.", key=cell.rfind)  # whichever comes last, as in 1,234.5
+
+    # Otherwise the delimiter does: spreadsheets save with semicolons where the comma is the decimal mark.
+    has_commas = any("," in cell for cell in marked_cells)
     if table.delimiter != ";":
-        return None if commas else "."
-    decimal_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for row in table.rows[:50] for cell in row)
-    return "," if commas else None if marked and decimal_commas else "."
+        return None if has_commas else "."
+    if has_commas:
+        return ","
+    if marked_cells and _has_decimal_commas(table):
+        return None
+    return "."
+
+
+def _with_decimal_point(cell: str, decimal_mark: str) -> str:
+    """The cell without thousands marks, and with a point for its decimal mark."""
+    thousands_mark = "," if decimal_mark == "." else "."
+    # The other mark may also be a decimal mark typed the other way, such as 1,0 in a column of 1.5 and 3.0.
+    if thousands_mark in cell:
+        whole_part, _, _ = cell.partition(decimal_mark)
+        if _GROUPED_THOUSANDS.fullmatch(whole_part):
+            cell = cell.replace(thousands_mark, "")
+    return cell.replace(",", ".")
+
+
+def _simple_numbers(cells: Sequence[str]) -> list[float] | None:
+    """A fast path for the usual column, whose cells are all empty or read by `float`. None for any other column."""
+    if "_" in "".join(cells):  # `float` would read 1_2 as 12
+        return None
+    try:
+        values = [float(cell or "nan") for cell in cells]
+    except ValueError:
+        return None
+    if any(map(math.isinf, values)):
+        return [math.nan if math.isinf(value) else value for value in values]
+    return values
+
+
+def _without_decoration(cells: Sequence[str], unit: str) -> list[str]:
+    """The cells without a leading < or >, spaces, apostrophes (as in 1'234) or the unit. Missing cells become empty."""
+    decoration = re.compile(rf"^[<>≤≥]=?|[\s'’]|(?:{unit})$", re.IGNORECASE)
+    stripped_cells = []
+    for cell in cells:
+        if is_missing(cell):
+            stripped_cells.append("")
+        else:
+            stripped = decoration.sub("", cell).replace("−", "-")
+            stripped_cells.append(stripped or cell)  # a lone "<" is a mistake, and must not pass as missing
+    return stripped_cells
 
 
 def numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[float], list[str]]:
-    """A column's values, NaN where missing, and its problems. `<200` is censored at its limit, as 200."""
-    raw = table.cells(column)
-    try:  # the usual column, much sooner
-        if table.delimiter != ";" and "_" not in "".join(raw):
-            return [value if math.isfinite(value := float(cell or "nan")) else math.nan for cell in raw], []
-    except ValueError:
-        pass
-    assert column is not None or not any(raw)
-    noise = re.compile(rf"^[<>≤≥]=?|[\s'’]|(?:{unit})$", re.IGNORECASE)
-    cells = ["" if is_missing(cell) else noise.sub("", cell).replace("−", "-") or cell for cell in raw]
-    mark, values, problems = _decimal_mark(cells, table), [], []
+    """A column's values, with NaN where missing or unreadable, and a message for each unreadable cell.
+
+    `unit` is a regular expression for what may follow a number. A censored value such as `<200` counts as 200.
+    """
+    if column is None:
+        return [math.nan] * len(table.rows), []
+    raw_cells = table.cells(column)
+    if table.delimiter != ";":  # with semicolons, 1.234 may have a thousands mark
+        simple_values = _simple_numbers(raw_cells)
+        if simple_values is not None:
+            return simple_values, []
+
+    cells = _without_decoration(raw_cells, unit)
+    decimal_mark = _decimal_mark(cells, table)
+    values = [math.nan] * len(cells)
+    problems = []
     for row, cell in enumerate(cells):
-        other, fault = "," if mark == "." else ".", ""
-        if mark is None and _GROUPED.fullmatch(cell):
-            fault = (
-                "may have a decimal mark or a thousands mark; write it without a thousands mark, with a decimal point"
-            )
-        elif other in cell and not _GROUPED.fullmatch(cell.partition(mark or ",")[0]):
-            cell = cell.replace(",", ".")  # a stray cell typed the other way, such as 1,0 among 1.5
+        if not cell:
+            continue
+        if decimal_mark is None and _GROUPED_THOUSANDS.fullmatch(cell):
+            problems.append(f"{table.where(row, column)}: {raw_cells[row]!r} {_AMBIGUOUS}")
+            continue
+        text = _with_decimal_point(cell, decimal_mark or ",")
+        if _NUMBER.fullmatch(text):
+            values[row] = float(text)
         else:
-            cell = cell.replace(other, "").replace(",", ".")
-        if cell and not fault and not _NUMBER.fullmatch(cell):
-            fault = "is not a number"
-        if fault:
-            problems.append(f"{table.where(row, column or 0)}: {raw[row]!r} {fault}")
-        values.append(float(cell) if cell and not fault else math.nan)
+            problems.append(f"{table.where(row, column)}: {raw_cells[row]!r} is not a number")
     return values, problems
 
 
 def sexes(table: Table, column: int | None) -> tuple[list[float], list[str]]:
-    """One for female and zero for male. Number codes are refused, since cohorts use them both ways round."""
-    cells = ["u" if is_missing(cell) else cell.casefold() for cell in table.cells(column)]
-    problems = [
-        f"{table.where(k, column or 0)}: {cell!r} is not a sex; write F or M"
-        for k, cell in enumerate(cells)
-        if cell not in _SEXES
-    ]
-    return [_SEXES.get(cell, math.nan) for cell in cells], problems
+    """A column as 1 for female, 0 for male and NaN otherwise, and a message for each unreadable cell.
+
+    Numeric codes are refused, since cohorts differ in which number means which sex.
+    """
+    values = [math.nan] * len(table.rows)
+    if column is None:
+        return values, []
+    problems = []
+    for row, cell in enumerate(table.cells(column)):
+        spelling = cell.casefold()
+        if spelling in _SEX_CODES:
+            values[row] = _SEX_CODES[spelling]
+        elif not is_missing(cell):
+            problems.append(f"{table.where(row, column)}: {spelling!r} is not a sex; write F or M")
+    return values, problems
 
 
 def category_key(cell: str) -> str:
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip("."))
+    """What all spellings of a category share. Case, extra spaces and a final full stop are ignored, and 1.0 is 1."""
+    text = unicodedata.normalize("NFKC", cell).casefold()
+    text = " ".join(text.split()).rstrip(".")
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 
 def categories(cells: Sequence[str]) -> list[str]:
-    """Spellings that differ only in case or spaces become the commonest one; missing becomes empty."""
-    spelling: dict[str, str] = {}
-    for cell, _ in sorted(
-        Counter(" ".join(cell.split()) for cell in cells).items(), key=lambda item: (-item[1], item[0])
-    ):
-        spelling.setdefault(category_key(cell), cell)
-    # A lone minus is a class where a lone plus is one.
-    return [
-        "" if is_missing(cell) and not (cell == "-" and "+" in spelling) else spelling[category_key(cell)]
-        for cell in cells
-    ]
+    """Each cell as the commonest spelling of its category, or empty if it is missing."""
+    counts = Counter(" ".join(cell.split()) for cell in cells)
+    commonest: dict[str, str] = {}
+    for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
+        commonest.setdefault(category_key(spelling), spelling)
+
+    names = []
+    for cell in cells:
+        is_negative_result = cell == "-" and "+" in commonest  # in any other column, a dash means missing
+        if is_missing(cell) and not is_negative_result:
+            names.append("")
+        else:
+            names.append(commonest[category_key(cell)])
+    return names
