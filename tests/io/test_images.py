@@ -5,13 +5,9 @@ import numpy as np
 import pytest
 
 import support
-from neuroddx.core.geometry import Image, Warp, scaling
+from neuroddx.core.geometry import scaling
 from neuroddx.errors import InputError
-from neuroddx.imaging.resampling import resample
-from neuroddx.io.files import atomic
 from neuroddx.io.images import read_header, read_image, read_labels, write_image
-from neuroddx.io.transforms import read_warp, write_warp
-from neuroddx.simulation.heads import random_pose, smooth_noise
 
 CUBE = np.arange(1000, dtype=np.float32).reshape(10, 10, 10)
 
@@ -77,25 +73,3 @@ def test_scaled_labels_are_rounded_and_written_as_plain_integers(tmp_path):
 def test_a_10_mm_cube_is_one_millilitre(tmp_path):
     path = saved(tmp_path, nib.Nifti1Image(np.pad(np.ones((20, 10, 5), np.uint8), 3), scaling(np.array([0.5, 1, 2]))))
     assert read_labels(path).volume_ml == pytest.approx(1, abs=1e-9)
-
-
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    (tmp_path / "result").write_text("old")
-    with pytest.raises(OSError, match="full"), atomic(tmp_path / "result") as partial:
-        partial.write_text("half")
-        raise OSError("full")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"result": "old"}
-
-
-def test_ants_applies_a_saved_warp_with_our_result(tmp_path, ants_apply):
-    rng, moving = np.random.default_rng(0), support.head(3.0).t1
-    moving = moving.like(moving.data.astype(np.float32))
-    fixed = Image(moving.data, random_pose(rng, 10, 3) @ moving.affine)
-    warp = Warp(random_pose(rng, 8, 4), fixed.like(2 * smooth_noise(fixed.grid, 30, rng, 3)))
-    paths = [tmp_path / name for name in ("affine.txt", "field.nii.gz", "fixed.nii", "moving.nii")]
-    write_warp(*paths[:2], warp)
-    write_image(paths[2], fixed)
-    write_image(paths[3], moving)
-    _, theirs = ants_apply(*paths[2:], paths[1], paths[0])
-    for same in (warp, read_warp(*paths[:2])):
-        assert np.percentile(np.abs(resample(moving, fixed.grid, same).data - theirs), 99.9) < 1

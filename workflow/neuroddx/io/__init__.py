@@ -1,0 +1,1 @@
+"""Read and write images, tables, transforms and records, and call external programs."""

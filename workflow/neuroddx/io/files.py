@@ -1,4 +1,4 @@
-"""Writes that are whole or absent, and content hashes."""
+"""Atomic writes, JSON and pickle files, and content hashes."""
 
 import hashlib
 import json
@@ -10,10 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-PARTIAL = ".partial-"
+PARTIAL = ".partial-"  # starts the name of a file or folder that is still being written
+OWNER_ONLY_UMASK = 0o077
+PICKLE_PROTOCOL = 5  # writes NumPy arrays without copying them
+FINGERPRINT_DIGITS = 16
+# ANALYZE and two-file NIfTI keep the header and the voxels in separate files.
+HEADER_AND_DATA_SUFFIXES = ((".hdr", ".img"), (".HDR", ".IMG"), (".hdr.gz", ".img.gz"))
 
 
 def remove(path: Path) -> None:
+    """Delete a file, link or whole folder, if it exists."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -22,9 +28,9 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A place to write a file or folder, moved to `path` on success.
+    """Give a temporary path for a file or folder, and move it to `path` if the block succeeds.
 
-    Its name is fixed, so what a killed job leaves behind is cleared by the next try.
+    So `path` is never half written. The temporary name is fixed, so the next try clears what a killed job left.
     """
     partial = path.with_name(PARTIAL + path.name)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,21 +46,22 @@ def atomic(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def owner_only() -> Iterator[None]:
-    """Files made inside are private from their first byte."""
-    before = os.umask(0o077)
+    """Files created in this block can be read only by their owner, from the moment they exist."""
+    previous_umask = os.umask(OWNER_ONLY_UMASK)
     try:
         yield
     finally:
-        os.umask(before)
+        os.umask(previous_umask)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, value: Any) -> None:
-    """A file that already says the same is left alone, so that Snakemake reruns nothing."""
+    """Write JSON atomically. A file with the same content is left untouched, so that Snakemake reruns nothing."""
     text = json.dumps(value, indent=1, ensure_ascii=False) + "\n"
     if not path.exists() or path.read_text(encoding="utf-8") != text:
         write_text(path, text)
@@ -65,27 +72,30 @@ def read_json(path: Path) -> Any:
 
 
 def save(path: Path, value: Any) -> None:
-    """For our own intermediates only: nothing that users keep or exchange is pickled."""
+    """Pickle an intermediate result. Nothing that users keep or exchange is pickled."""
     with atomic(path) as partial, partial.open("wb") as stream:
-        pickle.dump(value, stream, protocol=5)
+        pickle.dump(value, stream, protocol=PICKLE_PROTOCOL)
 
 
 def load(path: Path) -> Any:
+    """Unpickle an intermediate result. Unpickling can run code, so never use this on a file from a user."""
     with path.open("rb") as stream:
         return pickle.load(stream)
 
 
 def files_of(path: Path) -> list[Path]:
-    """The files that make up one image: a DICOM folder's, both of a header and image pair, or just itself."""
+    """The files that make up one image: all in a DICOM folder, both of a header and data pair, or `path` alone."""
     if path.is_dir():
         return sorted(file for file in path.rglob("*") if file.is_file())
-    for suffixes in ((".hdr", ".img"), (".HDR", ".IMG"), (".hdr.gz", ".img.gz")):
-        if path.name.endswith(suffixes):
-            return [path.with_name(path.name[: -len(suffixes[0])] + suffix) for suffix in suffixes]
+    for header_suffix, data_suffix in HEADER_AND_DATA_SUFFIXES:
+        if path.name.endswith((header_suffix, data_suffix)):
+            stem = path.name[: -len(header_suffix)]  # both suffixes have the same length
+            return [path.with_name(stem + header_suffix), path.with_name(stem + data_suffix)]
     return [path]
 
 
 def sha256(paths: Iterable[Path]) -> str:
+    """The hexadecimal SHA-256 of the files' contents, joined in order."""
     digest = hashlib.sha256()
     for path in paths:
         with path.open("rb") as stream:
@@ -94,4 +104,6 @@ def sha256(paths: Iterable[Path]) -> str:
 
 
 def fingerprint(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    """A short hash of a JSON-like value, whatever the order of its keys."""
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:FINGERPRINT_DIGITS]
