@@ -53,9 +53,9 @@ def test_the_patient_page_prints_on_two_pages(visit, finished):
     page = visit(finished.out / "sub-simnew1/sub-simnew1_report.html")
     for text in (
         "Research use only",
-        "What drove it",
+        "Main contributions",
         "Most similar",
-        "can never be ruled out",
+        "can never be excluded",
         "fewer than 20 controls",
     ):
         assert text in page.inner_text("body")

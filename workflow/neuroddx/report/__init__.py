@@ -1,0 +1,1 @@
+"""Figures and pages: for the cohort, for one person, for QC, and a saved model's card."""

@@ -7,28 +7,42 @@ import numpy as np
 lazy from matplotlib import colormaps
 
 from neuroddx.core.geometry import Array, Image
-from neuroddx.report.qc.overlay import Cut, value_panels
+from neuroddx.report.slices import T1_WHITE_LEVEL, Cut, blend, grey_panel, take_slices
 
-RAMP = "viridis"
+COLOUR_MAP = "viridis"
+COLOUR_MAP_STEPS = 256
+VALUE_OPACITY = 0.8
 
 
-def ramp() -> Array:
-
-    return colormaps[RAMP](np.arange(256))[:, :3]
+def colour_table() -> Array:
+    """The colour map from its lowest value to its highest, as RGB from 0 to 1, shaped (steps, 3)."""
+    return colormaps[COLOUR_MAP](np.arange(COLOUR_MAP_STEPS))[:, :3]
 
 
 @dataclass(frozen=True)
 class Anatomy:
-    """The template's or a patient's. `labels` and `names` give each modality's region codes and names."""
+    """The template's brain or a patient's. Each modality, "t1" or "flair", has its own regions."""
 
     t1: Image
-    labels: Mapping[str, Image]
-    names: Mapping[str, tuple[str, ...]]
+    labels: Mapping[str, Image]  # by modality; code 0 is the background
+    names: Mapping[str, tuple[str, ...]]  # by modality, the names of codes 1, 2, ...
     template_to_subject: Array = field(default_factory=lambda: np.eye(4))
 
-    def by_code(self, modality: str, values: Mapping[str, float]) -> Array:
-        return np.array([np.nan, *(values.get(name, np.nan) for name in self.names[modality])])
+    def values_by_code(self, modality: str, values: Mapping[str, float]) -> Array:
+        """Values by region name as an array indexed by code, with NaN for the background and regions without one."""
+        region_values = [values.get(name, np.nan) for name in self.names[modality]]
+        return np.array([np.nan, *region_values])
 
-    def panels(self, modality: str, values: Mapping[str, float], cuts: Sequence[Cut]) -> list[Array]:
-        by_code = self.by_code(modality, values)
-        return value_panels(self.t1, self.labels[modality], by_code, self.template_to_subject, cuts, ramp())
+    def painted_panels(self, modality: str, values: Mapping[str, float], cuts: Sequence[Cut]) -> list[Array]:
+        """A panel for each cut, with the regions' values, from 0 to 1, in colour. Other regions stay grey."""
+        values_by_code = self.values_by_code(modality, values)
+        colours = colour_table()
+        t1_slices = take_slices(self.t1, self.template_to_subject, cuts)
+        label_slices = take_slices(self.labels[modality], self.template_to_subject, cuts)
+        panels = []
+        for intensities, codes in zip(t1_slices, label_slices, strict=True):
+            pixel_values = values_by_code[codes]
+            steps = (np.nan_to_num(pixel_values).clip(0, 1) * (COLOUR_MAP_STEPS - 1)).astype(int)
+            opacity = np.where(np.isfinite(pixel_values), VALUE_OPACITY, 0)
+            panels.append(blend(grey_panel(intensities, T1_WHITE_LEVEL), colours[steps], opacity))
+        return panels

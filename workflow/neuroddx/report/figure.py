@@ -1,19 +1,20 @@
-"""A figure with its caption and its numbers, and how all of them are saved."""
+"""A matplotlib figure with its caption and its numbers, and how it is laid out and saved."""
 
+import math
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
-from matplotlib.figure import Figure as Canvas
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from neuroddx.core.parallel import process_map
 from neuroddx.io.tables import write_frame
-from neuroddx.report.pages import Picture, data_uri
+from neuroddx.report.pages import EmbeddedFigure, data_uri
 
 mpl.rcParams.update(
     {
@@ -24,55 +25,81 @@ mpl.rcParams.update(
         "axes.axisbelow": True,
         "legend.frameon": False,
         "text.parse_math": False,  # a dollar sign in a class name is text
-        "svg.fonttype": "none",
-        "svg.hashsalt": "neuroddx",
+        "svg.fonttype": "none",  # text stays editable
+        "svg.hashsalt": "neuroddx",  # the same figure gives the same file
     }
 )
 DPI = 130
+PAGE_PIXELS_PER_INCH = 100
+LABEL_CHARACTERS = 18
+CLASS_TICK_CHARACTERS = 12
+MOST_TITLE_LINES = 3
 
 
 @dataclass(frozen=True)
-class Figure:
-    name: str
+class ReportFigure:
+    name: str  # of its files, without a suffix
     caption: str
-    canvas: Canvas
-    numbers: pd.DataFrame
+    figure: Figure
+    numbers: pd.DataFrame  # what it shows, saved beside it as TSV
 
 
-def panels(
-    count: int, width: float, height: float, columns: int | None = None, **shared: Any
-) -> tuple[Canvas, list[Any]]:
-    """A canvas with `count` axes, each about `width` by `height` inches."""
-    columns = min(columns or count, count)
-    rows = -(-count // columns)
-    canvas = Canvas((width * columns, height * rows), layout="constrained")
-    axes = list(canvas.subplots(rows, columns, squeeze=False, **shared).ravel())
-    for spare in axes[count:]:
-        spare.remove()
-    return canvas, axes[:count]
+def subplot_grid(
+    count: int, width: float, height: float, *, most_columns: int | None = None, sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` plots, each about `width` by `height` inches. By default they are all in one row."""
+    columns = min(most_columns or count, count)
+    rows = math.ceil(count / columns)
+    figure = Figure((width * columns, height * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).ravel())
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
 
 
-def short(text: str, length: int = 18) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+def single_plot(width: float, height: float) -> tuple[Figure, Axes]:
+    """A figure of `width` by `height` inches with one plot."""
+    figure, (ax,) = subplot_grid(1, width, height)
+    return figure, ax
 
 
-def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+def order_rows_downwards(ax: Axes, count: int) -> None:
+    """Fit the y axis to rows at 0, 1, 2, ..., with the first at the top."""
+    ax.set_ylim(count - 0.4, -0.6)
 
 
-def _save(folder: Path, mark: str, figure: Figure) -> Picture:
-    png = folder / f"{figure.name}.png"
-    if mark:
-        figure.canvas.supxlabel(mark, x=0.995, ha="right", fontsize=7, color="#666666")
-    figure.canvas.savefig(png, dpi=DPI)
-    figure.canvas.set_layout_engine("none")  # the layout is solved once
-    figure.canvas.savefig(png.with_suffix(".svg"), dpi=DPI, metadata={"Date": None})
-    write_frame(png.with_suffix(".tsv"), figure.numbers)
-    width = round(figure.canvas.get_figwidth() * 100)
-    return Picture(figure.name, figure.caption, data_uri(png.read_bytes(), "png"), width)
+def truncate(text: str, length: int = LABEL_CHARACTERS) -> str:
+    if len(text) <= length:
+        return text
+    return text[: length - 1] + "…"
 
 
-def save_figures(figures: Iterable[Figure | None], folder: Path, mark: str = "") -> dict[str, Picture]:
-    """PNG, SVG and TSV of each, with `mark` in a corner. Gives what a page needs of them."""
+def wrap_title(text: str, line_length: int) -> str:
+    return textwrap.fill(text, line_length, max_lines=MOST_TITLE_LINES, placeholder="…")
+
+
+def _save_figure(folder: Path, watermark: str, report_figure: ReportFigure) -> EmbeddedFigure:
+    figure = report_figure.figure
+    png = folder / f"{report_figure.name}.png"
+    if watermark:
+        figure.supxlabel(watermark, x=0.995, ha="right", fontsize=7, color="#666666")
+    figure.savefig(png, dpi=DPI)
+    figure.set_layout_engine("none")  # the SVG reuses the layout that was solved for the PNG
+    figure.savefig(png.with_suffix(".svg"), dpi=DPI, metadata={"Date": None})
+    write_frame(png.with_suffix(".tsv"), report_figure.numbers)
+    return EmbeddedFigure(
+        name=report_figure.name,
+        caption=report_figure.caption,
+        uri=data_uri(png.read_bytes(), "png"),
+        width_px=round(figure.get_figwidth() * PAGE_PIXELS_PER_INCH),
+    )
+
+
+def save_figures(
+    figures: Iterable[ReportFigure | None], folder: Path, watermark: str = ""
+) -> dict[str, EmbeddedFigure]:
+    """Save each figure as PNG, SVG and TSV, with `watermark` in a corner. None stands for one that does not apply."""
     folder.mkdir(parents=True, exist_ok=True)
-    return {one.name: one for one in process_map(partial(_save, folder, mark), filter(None, figures))}
+    drawn = [figure for figure in figures if figure is not None]
+    saved = process_map(partial(_save_figure, folder, watermark), drawn)
+    return {figure.name: figure for figure in saved}

@@ -1,0 +1,1 @@
+"""One person's page: diagnosis, volumes and QC."""

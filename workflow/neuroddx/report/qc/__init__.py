@@ -1,0 +1,1 @@
+"""The picture from which a reader judges a scan's segmentation."""

@@ -1,0 +1,1 @@
+"""The cohort's figures, one module for each kind."""
