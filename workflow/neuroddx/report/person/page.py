@@ -3,8 +3,12 @@
 `neuroddx segment` writes it without a model, so what only a diagnosis needs is imported lazily.
 """
 
+# Without this, defining `Diagnosis` evaluates its annotations, and so runs the lazy imports.
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from neuroddx.config.rows import SubjectRow
 from neuroddx.io.records import ScanRecord
@@ -22,9 +26,8 @@ lazy from neuroddx.report.person.prediction import summarise_prediction
 UNLISTED_QC_FIGURES = frozenset({"brain_kept", "brain_ml", "contrast", "noise", "flair_coverage", "margin"})
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    """A prediction, with the model that made it."""
+class Diagnosis(NamedTuple):
+    """A prediction, with the model that made it. It is not a dataclass, which would run the lazy imports."""
 
     model: Model
     card: ModelCard

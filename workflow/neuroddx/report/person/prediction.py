@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neuroddx.model.model import Model
+from neuroddx.model.plausible_sets import FEWEST_PEOPLE
+from neuroddx.model.predict import Prediction
+from neuroddx.model.storage.card import ModelCard
 from neuroddx.report.anatomy import Anatomy, colour_table
 from neuroddx.report.colours import CHANCE_GREY, class_colours
 from neuroddx.report.pages import format_number, format_percentage, jpeg_uri
 from neuroddx.report.slices import OFF_MIDLINE_CUTS, SAGITTAL, Cut, PanelRow, montage
-lazy from neuroddx.model.model import Model
-lazy from neuroddx.model.plausible_sets import FEWEST_PEOPLE
-lazy from neuroddx.model.predict import Prediction
-lazy from neuroddx.model.storage.card import ModelCard
 
 CONTRIBUTIONS_SHOWN = 8
 SIMILAR_SCANS_SHOWN = 5
