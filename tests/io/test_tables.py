@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from neuroddx.errors import InputError
 from neuroddx.io import tables
 from neuroddx.io.tables import read_table, write_table
-from neuroddx.io.values import categories, numbers
+from neuroddx.io.values import parse_categories, parse_numbers
 
 CLEAN = "id\tgroup\tscore\n0506\tAD\t1.5\nNA\tSMC\t20.25\n"
 SAVED = {
@@ -33,7 +33,7 @@ def read(tmp_path, text):
 
 def content(table):
     ids, groups, scores = map(table.require, ("id", "group", "score"))
-    return table.cells(ids), table.cells(groups), numbers(table, scores)
+    return table.cells(ids), table.cells(groups), parse_numbers(table, scores)
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -72,18 +72,20 @@ def test_too_many_rows_are_refused(tmp_path):
 
 
 def test_censored_values_take_their_limit_and_missing_ones_are_missing(tmp_path):
-    values, problems = numbers(read(tmp_path, "id\tv\n1\t<200\n2\t> 1700\n3\tn/a\n4\t\n5\t480 pg/ml\n"), 1, "pg/ml")
+    values, problems = parse_numbers(
+        read(tmp_path, "id\tv\n1\t<200\n2\t> 1700\n3\tn/a\n4\t\n5\t480 pg/ml\n"), 1, "pg/ml"
+    )
     assert not problems
     assert [None if math.isnan(value) else value for value in values] == [200, 1700, None, None, 480]
 
 
 def test_a_mark_that_could_be_either_kind_is_not_guessed(tmp_path):
-    (problem,) = numbers(read(tmp_path, "id\tv\n1\t1,234\n2\t567\n"), 1)[1]
+    (problem,) = parse_numbers(read(tmp_path, "id\tv\n1\t1,234\n2\t567\n"), 1)[1]
     assert "row 2, column v" in problem and "thousands" in problem
 
 
 def test_spellings_of_a_class_are_one_class():
-    assert categories(["ad", "AD ", "Ad", "AD", "AD.", "\uff21\uff24", "n/a", "SMC"]) == [*["AD"] * 6, "", "SMC"]
+    assert parse_categories(["ad", "AD ", "Ad", "AD", "AD.", "\uff21\uff24", "n/a", "SMC"]) == [*["AD"] * 6, "", "SMC"]
 
 
 def test_formulas_are_written_so_that_spreadsheets_do_not_run_them(tmp_path):
@@ -100,7 +102,7 @@ def test_what_is_written_reads_back(tmp_path_factory, rows):
     write_table(path, ["id", "name", "value"], rows)
     table = read_table(path)
     assert [tuple(row[:2]) for row in table.rows] == [row[:2] for row in rows]
-    assert numbers(table, 2)[0] == pytest.approx([row[2] for row in rows], rel=1e-6)
+    assert parse_numbers(table, 2)[0] == pytest.approx([row[2] for row in rows], rel=1e-6)
 
 
 def test_published_tables_are_read(data):

@@ -71,19 +71,19 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def save(path: Path, value: Any) -> None:
+def save_pickle(path: Path, value: Any) -> None:
     """Pickle an intermediate result. Nothing that users keep or exchange is pickled."""
     with atomic(path) as partial, partial.open("wb") as stream:
         pickle.dump(value, stream, protocol=PICKLE_PROTOCOL)
 
 
-def load(path: Path) -> Any:
+def load_pickle(path: Path) -> Any:
     """Unpickle an intermediate result. Unpickling can run code, so never use this on a file from a user."""
     with path.open("rb") as stream:
         return pickle.load(stream)
 
 
-def files_of(path: Path) -> list[Path]:
+def image_files(path: Path) -> list[Path]:
     """The files that make up one image: all in a DICOM folder, both of a header and data pair, or `path` alone."""
     if path.is_dir():
         return sorted(file for file in path.rglob("*") if file.is_file())

@@ -63,8 +63,8 @@ class Table:
         """A column's position, whatever the case, spaces and punctuation of its heading, or None."""
         if name in self.columns:
             return self.columns.index(name)
-        key = plain(name)
-        matches = [position for position, heading in enumerate(self.columns) if plain(heading) == key]
+        key = normalise_name(name)
+        matches = [position for position, heading in enumerate(self.columns) if normalise_name(heading) == key]
         if len(matches) > 1:
             headings = " and ".join(repr(self.columns[position]) for position in matches)
             raise InputError(f"{self.name}: the columns {headings} both read as {name}")
@@ -74,10 +74,10 @@ class Table:
         """Like `find`, but a missing column is an `InputError`."""
         position = self.find(name)
         if position is None:
-            raise InputError(self.lacks(name))
+            raise InputError(self.missing_column_message(name))
         return position
 
-    def lacks(self, name: str) -> str:
+    def missing_column_message(self, name: str) -> str:
         """The message for a column that the table does not have."""
         headings = ", ".join(self.columns[:MOST_COLUMNS_NAMED])
         if len(self.columns) > MOST_COLUMNS_NAMED:
@@ -95,7 +95,7 @@ class Table:
         return f"{self.name}, row {self.lines[row]}, column {self.columns[column]}"
 
 
-def plain(name: str) -> str:
+def normalise_name(name: str) -> str:
     """The letters and digits of a name in lower case, so that "Field strength" matches "field_strength"."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 

@@ -88,7 +88,7 @@ def _without_decoration(cells: Sequence[str], unit: str) -> list[str]:
     return stripped_cells
 
 
-def numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[float], list[str]]:
+def parse_numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[float], list[str]]:
     """A column's values, with NaN where missing or unreadable, and a message for each unreadable cell.
 
     `unit` is a regular expression for what may follow a number. A censored value such as `<200` counts as 200.
@@ -119,7 +119,7 @@ def numbers(table: Table, column: int | None, unit: str = "") -> tuple[list[floa
     return values, problems
 
 
-def sexes(table: Table, column: int | None) -> tuple[list[float], list[str]]:
+def parse_sexes(table: Table, column: int | None) -> tuple[list[float], list[str]]:
     """A column as 1 for female, 0 for male and NaN otherwise, and a message for each unreadable cell.
 
     Numeric codes are refused, since cohorts differ in which number means which sex.
@@ -144,7 +144,7 @@ def category_key(cell: str) -> str:
     return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 
-def categories(cells: Sequence[str]) -> list[str]:
+def parse_categories(cells: Sequence[str]) -> list[str]:
     """Each cell as the commonest spelling of its category, or empty if it is missing."""
     counts = Counter(" ".join(cell.split()) for cell in cells)
     commonest: dict[str, str] = {}

@@ -13,7 +13,7 @@ lazy from nipype.interfaces.robex.preprocess import RobexSegment
 
 from neuroddx.core.geometry import Image
 from neuroddx.errors import InputError
-from neuroddx.io.files import files_of
+from neuroddx.io.files import image_files
 from neuroddx.io.images import read_image, read_labels, write_image
 
 PROGRAMS = {"dicom": "dcm2niix", "bet": "bet", "robex": "runROBEX.sh"}  # the executable for each task
@@ -23,7 +23,7 @@ BET_FRACTIONAL_THRESHOLD = 0.4  # BET's -f; a lower value gives a larger mask
 ROBEX_SEED = 1
 
 
-def missing_program(task: str) -> str:
+def missing_program_message(task: str) -> str:
     """A message if the program for a key of `PROGRAMS` is not installed, and otherwise an empty string."""
     if shutil.which(PROGRAMS[task]):
         return ""
@@ -36,7 +36,7 @@ def _scratch_folder(task: str) -> Iterator[Path]:
 
     nipype passes its command through a shell, so programs get fixed names in this folder, and never a user's path.
     """
-    if message := missing_program(task):
+    if message := missing_program_message(task):
         raise OSError(message)
     os.environ.update(NIPYPE_NO_ET="1", NO_ET="1")  # turns off nipype's telemetry
     os.environ["FSLOUTPUTTYPE"] = "NIFTI_GZ"
@@ -50,7 +50,7 @@ def _scratch_folder(task: str) -> Iterator[Path]:
 
 def read_dicom(folder: Path) -> Image:
     """The image in a folder that holds exactly one DICOM series."""
-    files = files_of(folder.resolve())
+    files = image_files(folder.resolve())
     with _scratch_folder("dicom") as scratch:
         (scratch / "in").mkdir()
         for index, file in enumerate(files):
@@ -69,7 +69,7 @@ def read_dicom(folder: Path) -> Image:
         return read_image(series[0])
 
 
-def strip_outside(t1: Image, stripper: str) -> Image:
+def external_brain_mask(t1: Image, stripper: str) -> Image:
     """A boolean brain mask on the T1's grid. `stripper` is "bet" or "robex"."""
     with _scratch_folder(stripper) as scratch:
         write_image(scratch / "t1.nii.gz", t1.like(t1.data * STRIPPER_INTENSITY_SCALE))
