@@ -9,7 +9,7 @@ from neuroddx.atlases.packs import downloads, pack_folder
 from neuroddx.config.settings import BUILTIN_LIBRARY, DEFAULT_LIBRARY, Settings
 from neuroddx.core.bundle import ROOT
 from neuroddx.errors import InputError
-from neuroddx.io.files import files_of, fingerprint, sha256
+from neuroddx.io.files import fingerprint, image_files, sha256
 from neuroddx.io.tables import read_table
 
 BUILTIN_FOLDER = ROOT / "atlases" / "builtin"
@@ -61,7 +61,7 @@ def label_table(library: str) -> Path:
 def library_hash(library: str) -> str:
     if library == DEFAULT_LIBRARY:  # known before it is downloaded
         return fingerprint([download.sha256 for download in downloads(library)])
-    files = [*(files_of(atlas.t1) + files_of(atlas.labels)) for atlas in atlas_files(library)]
+    files = [*(image_files(atlas.t1) + image_files(atlas.labels)) for atlas in atlas_files(library)]
     return sha256([*files, label_table(library)])[:HASH_DIGITS]
 
 

@@ -26,7 +26,7 @@ from neuroddx.imaging.segmentation.filling import white_depth
 from neuroddx.imaging.segmentation.fusion import CSF_THRESHOLD
 from neuroddx.io.images import read_image, read_labels
 from neuroddx.io.tables import is_missing, read_table
-from neuroddx.io.values import numbers
+from neuroddx.io.values import parse_numbers
 
 HEAD_NAMES = ("mni6", "colin27")  # the first is an average of many heads, so it is also the finder's reference
 # The values in a built-in head's masks.
@@ -90,8 +90,8 @@ def _row_faults(
 def read_regions(path: Path) -> Regions:
     """Read a label table, as docs/atlases.md describes it. Raises `InputError` with every problem at once."""
     table = read_table(path)
-    indices, index_problems = numbers(table, table.require("index"))
-    mirrors, mirror_problems = numbers(table, table.require("mirror"))
+    indices, index_problems = parse_numbers(table, table.require("index"))
+    mirrors, mirror_problems = parse_numbers(table, table.require("mirror"))
     names = table.cells(table.require("name"))
     kinds = table.cells(table.require("tissue"))
     rows = []

@@ -7,7 +7,7 @@ from typing import Any
 lazy from filelock import FileLock
 
 from neuroddx.atlases.cache import prepared_path
-from neuroddx.io.files import save
+from neuroddx.io.files import save_pickle
 lazy from neuroddx.atlases.common import Common
 lazy from neuroddx.atlases.maps import Maps
 lazy from neuroddx.core.geometry import Grid, Image, Warp
@@ -46,6 +46,6 @@ def cached[Value](key: str, build: Callable[[], Value]) -> Value:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                save(path, build())
+                save_pickle(path, build())
     value: Value = load_prepared(key)
     return value

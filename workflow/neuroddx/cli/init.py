@@ -11,7 +11,7 @@ from neuroddx.errors import InputError
 lazy from neuroddx.config.bids import bids_table
 lazy from neuroddx.io.files import write_text
 lazy from neuroddx.io.tables import Table, read_table
-lazy from neuroddx.io.values import categories
+lazy from neuroddx.io.values import parse_categories
 
 CONFIG = """\
 # Paths are relative to this file. `neuroddx check config.yaml` lists any problem.
@@ -43,7 +43,7 @@ def _label_heading(table: Table) -> str:
 def _classes_line(table: Table, label: str) -> str:
     roles = {}
     for role, usual_names in USUAL_CLASS_NAMES.items():
-        for name in sorted(set(categories(table.cells(table.find(label))))):
+        for name in sorted(set(parse_categories(table.cells(table.find(label))))):
             if name.casefold() in usual_names:
                 roles[role] = f"{role}: {name}"
     if not roles:

@@ -10,8 +10,8 @@ from pathlib import Path
 from neuroddx.config.columns import COLUMNS, find_column
 from neuroddx.config.rows import SubjectRow, scan_key
 from neuroddx.config.settings import Settings
-from neuroddx.io.tables import Table, is_missing, plain
-from neuroddx.io.values import categories, category_key, numbers, sexes
+from neuroddx.io.tables import Table, is_missing, normalise_name
+from neuroddx.io.values import category_key, parse_categories, parse_numbers, parse_sexes
 
 YES = ("1", "true", "yes", "y", "x")
 NO = ("", "0", "false", "no", "n")
@@ -34,7 +34,7 @@ def _known(values: Iterable[float]) -> list[float | None]:
 
 def _read_numbers(table: Table, position: int, name: str) -> tuple[Sequence[Cell], list[str]]:
     column = COLUMNS[name]
-    values, problems = numbers(table, position, column.unit)
+    values, problems = parse_numbers(table, position, column.unit)
     for row, value in enumerate(values):
         if value < column.minimum or value > column.maximum:
             limits = f"{column.minimum} and {column.maximum}"
@@ -50,7 +50,7 @@ def _read_column(table: Table, position: int, name: str, folder: Path) -> tuple[
     if kind == "number":
         return _read_numbers(table, position, name)
     if kind == "sex":
-        values, problems = sexes(table, position)
+        values, problems = parse_sexes(table, position)
         return _known(values), problems
     cells = ["" if is_missing(cell) else cell for cell in table.cells(position)]
     if kind == "path":
@@ -63,7 +63,7 @@ def _read_column(table: Table, position: int, name: str, folder: Path) -> tuple[
         ]
         return [category_key(cell) in YES for cell in cells], problems
     if kind == "category":
-        cells = categories(cells)
+        cells = parse_categories(cells)
     return [cell or None for cell in cells], []
 
 
@@ -98,10 +98,10 @@ def _clashes(table: Table, rows: list[SubjectRow]) -> Iterator[str]:
 def _misspelt_headings(table: Table, named_in_config: Sequence[str]) -> Iterator[str]:
     """A misspelt optional column would otherwise be ignored in silence."""
     positions = {name: find_column(table, name) for name in COLUMNS}
-    absent = [plain(name) for name, position in positions.items() if position is None]
+    absent = [normalise_name(name) for name, position in positions.items() if position is None]
     used = [table.columns[position] for position in positions.values() if position is not None]
     for heading in sorted(set(table.columns) - {*used, *named_in_config}):
-        for close in difflib.get_close_matches(plain(heading), absent, n=1, cutoff=MISSPELLING_SIMILARITY):
+        for close in difflib.get_close_matches(normalise_name(heading), absent, n=1, cutoff=MISSPELLING_SIMILARITY):
             yield f"{table.name}: the column {heading!r} is not used; if it means {close}, rename it"
 
 
@@ -109,7 +109,7 @@ def read_subjects(table: Table, folder: Path, settings: Settings) -> Subjects:
     """With a saved model in the settings, no label and no cognitive score is read."""
     training = settings.model is None
     named_in_config = [settings.label, *settings.features.cognitive] if training else []
-    problems = [table.lacks(name) for name in named_in_config if table.find(name) is None]
+    problems = [table.missing_column_message(name) for name in named_in_config if table.find(name) is None]
     columns: dict[str, Sequence[Cell]] = {}
     for name, column in COLUMNS.items():
         position = find_column(table, name)
@@ -117,13 +117,13 @@ def read_subjects(table: Table, folder: Path, settings: Settings) -> Subjects:
             columns[name], column_problems = _read_column(table, position, name, folder)
             problems += column_problems
         elif column.required:
-            problems.append(table.lacks(name))
+            problems.append(table.missing_column_message(name))
     scores = {}
     for name in named_in_config[1:]:
-        values, column_problems = numbers(table, table.find(name))
+        values, column_problems = parse_numbers(table, table.find(name))
         scores[name] = _known(values)
         problems += column_problems
-    labels = categories(table.cells(table.find(settings.label) if training else None))
+    labels = parse_categories(table.cells(table.find(settings.label) if training else None))
 
     rows = []
     for k, line in enumerate(table.lines):

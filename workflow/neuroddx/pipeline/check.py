@@ -2,9 +2,9 @@
 
 from neuroddx.config.settings import Settings
 from neuroddx.errors import InputError
-from neuroddx.io.files import files_of
+from neuroddx.io.external_programs import missing_program_message
+from neuroddx.io.files import image_files
 from neuroddx.io.images import read_header
-from neuroddx.io.outside import missing_program
 from neuroddx.pipeline.plan import Plan, draft_plan
 lazy from neuroddx.model.storage.folder import check_model
 
@@ -15,7 +15,7 @@ def _missing_programs(plan: Plan) -> list[str]:
         needed.append(str(plan.settings.imaging.stripper))
     if any(path.is_dir() for row in plan.scans.values() for path in row.input_files.values()):
         needed.append("dicom")
-    return [message for program in needed if (message := missing_program(program))]
+    return [message for program in needed if (message := missing_program_message(program))]
 
 
 def _scan_problems(plan: Plan) -> list[str]:
@@ -27,7 +27,7 @@ def _scan_problems(plan: Plan) -> list[str]:
             try:
                 if not path.is_dir():
                     read_header(path, plan.settings.imaging.orientation)
-                elif not files_of(path):
+                elif not image_files(path):
                     raise InputError(f"{path.name} is an empty folder")
             except InputError as error:
                 problems.append(f"row {row.line} ({row.participant_id}), column {column}: {error}")

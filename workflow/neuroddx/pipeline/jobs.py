@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from neuroddx.atlases.choice import AtlasChoice
 from neuroddx.config.rows import SubjectRow
 from neuroddx.config.settings import Settings
-from neuroddx.io.files import files_of, fingerprint
+from neuroddx.io.files import fingerprint, image_files
 
 READ_PERMISSIONS = 0o444
 
@@ -35,7 +35,7 @@ class ScanInputs:
         if self.settings.simulate:  # the file is not there yet, and follows from these settings alone
             return fingerprint(self.settings.simulate.model_dump(mode="json"))
         try:
-            stats = [file.stat() for file in files_of(path)]
+            stats = [file.stat() for file in image_files(path)]
         except OSError:
             return fingerprint(None)
         return fingerprint([(stat.st_size, stat.st_mtime_ns, stat.st_mode & READ_PERMISSIONS) for stat in stats])

@@ -5,7 +5,7 @@ from pathlib import Path
 from neuroddx.errors import InputError
 from neuroddx.evaluation.experiments import MODEL, SHAREABLE
 from neuroddx.evaluation.study import Study
-from neuroddx.io.files import remove, save
+from neuroddx.io.files import remove, save_pickle
 from neuroddx.pipeline import layout
 from neuroddx.pipeline.cohort.measurements import cohort_of, features_of
 from neuroddx.pipeline.cohort.region_vectors import cohort_voxels
@@ -44,4 +44,4 @@ def run(root: Path) -> None:
     cohort = cohort_of(scans, features_of(scans, settings), classes, settings.evaluation.scanner_regression)
     regions = tuple(cohort_voxels(folder))
     study = Study(cohort, settings.evaluation, regions, settings.classes.vascular, (MODEL, SHAREABLE))
-    save(root / layout.STUDY, study)
+    save_pickle(root / layout.STUDY, study)

@@ -6,7 +6,7 @@ import numpy as np
 
 from neuroddx.config.settings import Settings
 from neuroddx.features.cohort import Cohort, Feature
-from neuroddx.io.tables import plain
+from neuroddx.io.tables import normalise_name
 from neuroddx.pipeline.cohort.study_folder import Scan
 
 type Values = dict[Feature, float | None]
@@ -47,11 +47,11 @@ BLOCKS: tuple[Callable[[Scan], Values], ...] = (_volumes, _lampe, _lesions, _csf
 
 def features_of(scans: Sequence[Scan], settings: Settings) -> list[Feature]:
     """All that any scan has, but for the label itself, and age if the settings leave it out."""
-    barred = {plain(settings.label)}
+    barred = {normalise_name(settings.label)}
     if not settings.features.age:
         barred.add("age")
     features = dict.fromkeys(feature for block in BLOCKS for scan in scans for feature in block(scan))
-    return [feature for feature in features if plain(feature.name) not in barred]
+    return [feature for feature in features if normalise_name(feature.name) not in barred]
 
 
 def cohort_of(

@@ -9,7 +9,7 @@ import numpy as np
 from neuroddx.core.geometry import Array
 from neuroddx.core.parallel import chunks
 from neuroddx.evaluation.experiments import MODEL
-from neuroddx.io.files import load, remove
+from neuroddx.io.files import load_pickle, remove
 from neuroddx.io.tables import read_table, write_table
 from neuroddx.model.model import Model
 from neuroddx.model.plausible_sets import plausible
@@ -56,7 +56,7 @@ def _cells(model: Model, probabilities: Array, in_set: Array, warnings: Sequence
 
 def _cross_validated(folder: StudyFolder, model: Model) -> dict[str, Cells]:
     """The labelled scans' predictions from the first repeat, by key."""
-    tested = load(folder.root / layout.SUMMARY).out_of_fold[MODEL]
+    tested = load_pickle(folder.root / layout.SUMMARY).out_of_fold[MODEL]
     probabilities = tested.probabilities[""][0]
     in_set = plausible(probabilities, model.thresholds[""])
     cells = {}

@@ -14,7 +14,7 @@ from neuroddx.evaluation.experiments import FULL, MODEL, SHAREABLE, Experiment
 from neuroddx.evaluation.fold_features import FoldFeatures
 from neuroddx.evaluation.results import Results
 from neuroddx.evaluation.study import Study
-from neuroddx.io.files import load, owner_only, sha256, write_json
+from neuroddx.io.files import load_pickle, owner_only, sha256, write_json
 from neuroddx.io.tables import write_table
 from neuroddx.model.model import Model
 from neuroddx.model.storage.card import AtlasNeeds, Evaluation, ImagingNeeds, ModelCard, Needs, Score
@@ -106,9 +106,9 @@ def _save_private_model(folder: StudyFolder, model: Model, card: ModelCard, rows
 
 def run(root: Path) -> None:
     folder = StudyFolder(root)
-    study: Study = load(root / layout.STUDY)
-    results: Results = load(root / layout.SUMMARY)
-    folds: list[FoldFeatures] = load(root / layout.split_file(FULL, "graded"))
+    study: Study = load_pickle(root / layout.STUDY)
+    results: Results = load_pickle(root / layout.SUMMARY)
+    folds: list[FoldFeatures] = load_pickle(root / layout.split_file(FULL, "graded"))
     for experiment in (SHAREABLE, MODEL):
         model = train(study, experiment, folds, folder.settings.classes.control, results.out_of_fold[experiment])
         card = _card(folder.settings, model, experiment, results)

@@ -11,7 +11,7 @@ from neuroddx.core.parallel import process_map, using_cores
 from neuroddx.core.progress import say, tracked
 from neuroddx.evaluation.experiments import expected_core_minutes
 from neuroddx.evaluation.results import Results, results_of, run_split
-from neuroddx.io.files import atomic, fingerprint, load, remove, save, sha256, write_json, write_text
+from neuroddx.io.files import atomic, fingerprint, load_pickle, remove, save_pickle, sha256, write_json, write_text
 from neuroddx.io.tables import read_table
 from neuroddx.pipeline import layout
 from neuroddx.pipeline.cohort.summarise import write_evaluation
@@ -35,17 +35,18 @@ def _announce(table: TableStudy) -> None:
 
 
 def _run_one_split(folder: Path, split: str) -> None:
-    save(folder / f"{split}.pickle", run_split(load(folder / "study.pickle"), split))
+    save_pickle(folder / f"{split}.pickle", run_split(load_pickle(folder / "study.pickle"), split))
 
 
 def _cross_validate(table: TableStudy, folder: Path) -> Results:
     study = table.study
-    save(folder / "study.pickle", study)
+    save_pickle(folder / "study.pickle", study)
     waiting = [split for split in study.splits if not (folder / f"{split}.pickle").exists()]
     count_one = tracked(lambda _: None, len(waiting), "Splits")
     for finished in process_map(partial(_run_one_split, folder), waiting):
         count_one(finished)
-    return results_of(study, {split: load(folder / f"{split}.pickle") for split in study.splits}, table.identities)
+    split_results = {split: load_pickle(folder / f"{split}.pickle") for split in study.splits}
+    return results_of(study, split_results, table.identities)
 
 
 def compare_table(path: Path, settings: Settings, columns: Columns, cores: int | None) -> Results:

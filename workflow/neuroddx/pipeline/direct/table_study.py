@@ -15,8 +15,8 @@ from neuroddx.core.geometry import Array
 from neuroddx.errors import InputError
 from neuroddx.evaluation.study import Study
 from neuroddx.features.cohort import Cohort, Feature
-from neuroddx.io.tables import Table, is_missing, plain
-from neuroddx.io.values import categories, category_key, numbers, sexes
+from neuroddx.io.tables import Table, is_missing, normalise_name
+from neuroddx.io.values import category_key, parse_categories, parse_numbers, parse_sexes
 
 MOST_LEVELS = 30  # of a text column that is taken for a category
 MOST_PROBLEMS_NAMED = 10
@@ -75,7 +75,7 @@ def _number_feature(name: str, values: Array) -> dict[str, Array]:
 
 def _category_features(name: str, cells: Sequence[str], filled: int) -> dict[str, Array]:
     """One indicator for each level; of two levels, only the second."""
-    column = np.array(categories(cells))
+    column = np.array(parse_categories(cells))
     levels = sorted(set(column) - {""})
     if len(levels) < 2:
         raise NotAFeatureError(CONSTANT)
@@ -90,7 +90,7 @@ def _features_of_column(table: Table, position: int) -> dict[str, Array]:
     name, cells = table.columns[position], table.cells(position)
     if OUR_GRADING.match(name):
         raise NotAFeatureError(LEAK)
-    values, problems = numbers(table, position, "%")
+    values, problems = parse_numbers(table, position, "%")
     if not problems:
         return _number_feature(name, np.array(values))
     filled = sum(not is_missing(cell) for cell in cells)
@@ -135,7 +135,7 @@ def _id_column(table: Table, columns: Columns) -> int | None:
     usual = find_column(table, "participant_id")
     if usual is not None:
         return usual
-    return next((k for k, name in enumerate(table.columns) if plain(name) in OTHER_ID_HEADINGS), None)
+    return next((k for k, name in enumerate(table.columns) if normalise_name(name) in OTHER_ID_HEADINGS), None)
 
 
 def _covariate(table: Table, name: str, label_position: int) -> Array:
@@ -143,7 +143,7 @@ def _covariate(table: Table, name: str, label_position: int) -> Array:
     position = find_column(table, name)
     if position == label_position:
         position = None
-    values, problems = sexes(table, position) if name == "sex" else numbers(table, position)
+    values, problems = parse_sexes(table, position) if name == "sex" else parse_numbers(table, position)
     return np.full(len(values), np.nan) if problems else np.array(values)
 
 
@@ -158,7 +158,7 @@ def table_study(table: Table, settings: Settings, columns: Columns) -> TableStud
         left_out.insert(0, (table.columns[id_position], "it identifies the person"))
         identities.insert(0, "participant_id", ids)
 
-    labels = categories(table.cells(label_position))
+    labels = parse_categories(table.cells(label_position))
     # A row with no ID is a person of its own.
     people: list[Hashable] = [category_key(name).removeprefix("sub-") if name else row for row, name in enumerate(ids)]
     fitted = fit_to_classes(settings, labels, people)
@@ -175,7 +175,7 @@ def table_study(table: Table, settings: Settings, columns: Columns) -> TableStud
         labels=np.array([classes.index(name) if name else -1 for name in labels]),
         classes=tuple(classes),
         person=pd.factorize(np.array(people, object))[0],
-        scanner=np.array(categories(table.cells(scanner_position)), str),
+        scanner=np.array(parse_categories(table.cells(scanner_position)), str),
         age=_covariate(table, "age", label_position),
         sex=_covariate(table, "sex", label_position),
         head_ml=np.full(len(labels), np.nan),

@@ -1,9 +1,9 @@
 """Read one of the user's own images."""
 
 from neuroddx.core.geometry import Image
-from neuroddx.io.files import files_of, sha256
+from neuroddx.io.external_programs import read_dicom
+from neuroddx.io.files import image_files, sha256
 from neuroddx.io.images import read_header, read_image
-from neuroddx.io.outside import read_dicom
 from neuroddx.io.records import InputFile, ScanRecord
 from neuroddx.pipeline.jobs import InputImage
 from neuroddx.pipeline.layout import ScanFiles
@@ -19,5 +19,5 @@ def read_input(files: ScanFiles, column: str, source: InputImage, record: ScanRe
         note = read_header(path, record.orientation).note
         if note:
             record.notes.append(f"{column}: {note}")
-    record.inputs[column] = InputFile(file=path.name, sha256=sha256(files_of(path)))
+    record.inputs[column] = InputFile(file=path.name, sha256=sha256(image_files(path)))
     return image

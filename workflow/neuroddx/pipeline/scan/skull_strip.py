@@ -9,8 +9,8 @@ from neuroddx.imaging.morphology import largest_filled
 from neuroddx.imaging.preprocess.stripping import strip_skull
 from neuroddx.imaging.quality.limits import brain_kept
 from neuroddx.imaging.resampling import resample
+from neuroddx.io.external_programs import external_brain_mask
 from neuroddx.io.images import write_image
-from neuroddx.io.outside import strip_outside
 from neuroddx.io.records import ScanRecord
 from neuroddx.pipeline.jobs import InputImage, StripJob
 from neuroddx.pipeline.layout import ScanFiles
@@ -41,7 +41,7 @@ def _find_masks(t1: Image, stripper: str, record: ScanRecord) -> tuple[Image, Im
     record.qc["strip_match"] = masks.match
     if stripper == "atlas":
         return masks.brain, masks.intracranial
-    return strip_outside(t1, stripper), masks.intracranial
+    return external_brain_mask(t1, stripper), masks.intracranial
 
 
 def run(files: ScanFiles, job: StripJob, record: ScanRecord) -> None:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from neuroddx.evaluation.evaluate import evaluate
-from neuroddx.io.files import load, save
+from neuroddx.io.files import load_pickle, save_pickle
 from neuroddx.pipeline.layout import STUDY, split_file
 
 
 def run(root: Path, split: str) -> None:
-    folds = load(root / split_file(split, "graded"))
-    selections = load(root / split_file(split, "selected"))
-    save(root / split_file(split, "outcome"), evaluate(load(root / STUDY), split, folds, selections))
+    folds = load_pickle(root / split_file(split, "graded"))
+    selections = load_pickle(root / split_file(split, "selected"))
+    save_pickle(root / split_file(split, "outcome"), evaluate(load_pickle(root / STUDY), split, folds, selections))
