@@ -1,7 +1,9 @@
 NEEDED := $(shell cat .python-version)
 PYTHON ?= $(if $(shell python$(NEEDED) -c 'print(1)' 2> /dev/null),python$(NEEDED),python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable
+# pip would compile on one core, and the libraries' own tests too. Like pip, this passes over a file that does not compile.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib workflow/neuroddx || true
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
 
 .PHONY: install demo test test-slow lint lock schemas python
@@ -53,8 +55,10 @@ python:
 
 .venv/has-product: .venv/made pyproject.toml requirements.lock
 	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/has-%: .venv/made pyproject.toml requirements.lock
 	$(INSTALL) '.[$*]'
+	$(COMPILE)
 	touch $@ .venv/has-product
