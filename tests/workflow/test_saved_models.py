@@ -78,3 +78,13 @@ def test_a_format_2_model_takes_this_machines_regions_only_if_they_fit(finished,
     assert len(model_voxels(old, StudyFolder(finished.out))) == len(stored.model.regions)
     with pytest.raises(InputError, match=r"1 of its \d+ regions are of another size.*NEURODDX_CACHE"):
         model_voxels(old, with_other_regions(finished.out))
+
+
+@pytest.mark.slow
+def test_the_same_imaging_gives_the_same_probabilities_on_an_older_processor_with_its_own_cache(project, tmp_path):
+    before = support.tsv(project.out / "predictions.tsv")
+    (project.out / "predictions.tsv").unlink()
+    older = {"OPENBLAS_CORETYPE": "Nehalem", "NUMBA_CPU_NAME": "generic", "NEURODDX_CACHE": str(tmp_path / "cache")}
+    jobs = support.job_counts(project.run("--printshellcmds", env=os.environ | older))
+    assert "predict" in jobs and "train" not in jobs
+    assert list(support.tsv(project.out / "predictions.tsv")["p_AD"]) == pytest.approx(list(before["p_AD"]), abs=1e-5)
