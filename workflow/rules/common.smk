@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import inspect
 import shlex
 import sys
 from contextlib import ExitStack
@@ -107,6 +108,12 @@ wildcard_constraints:
     fingerprint=r"[a-z0-9]+",
 
 
+def per_job(function):
+    """Keep the function's signature with it. Snakemake would work it out again for every job."""
+    function.__signature__ = inspect.signature(function)
+    return function
+
+
 def command(rule, *arguments):
     """The command that runs a module of `neuroddx.pipeline`; a rule may add arguments to it.
 
@@ -114,7 +121,7 @@ def command(rule, *arguments):
     parameter that depends on `threads`.
     """
     start = f"{study.step_command(in_conda=IN_CONDA)} {rule} {shlex.join(map(str, arguments))}"
-    return lambda wildcards, threads: f"NEURODDX_THREADS={threads} {start}"
+    return per_job(lambda wildcards, threads: f"NEURODDX_THREADS={threads} {start}")
 
 
 def cluster_group(name):
@@ -124,7 +131,7 @@ def cluster_group(name):
 
 def memory(megabytes):
     """Twice as much on each retry."""
-    return lambda wildcards, attempt: megabytes * 2 ** (attempt - 1)
+    return per_job(lambda wildcards, attempt: megabytes * 2 ** (attempt - 1))
 
 
 def lift_default_rate_limit():
@@ -185,11 +192,11 @@ def step_inputs(step):
             wanted.append(ancient(start))
         return wanted
 
-    return inputs
+    return per_job(inputs)
 
 
 def step_job(step):
-    return lambda wildcards: plan.jobs(scan_key(wildcards))[step.name].model_dump_json()
+    return per_job(lambda wildcards: plan.jobs(scan_key(wildcards))[step.name].model_dump_json())
 
 
 def step_outputs(step, files):
@@ -199,6 +206,7 @@ def step_outputs(step, files):
     return outputs
 
 
+@per_job
 def scan_threads(wildcards):
     """With fewer scans than local cores, the spare ones go to each scan."""
     if workflow.is_main_process and workflow.local_exec:
@@ -206,5 +214,6 @@ def scan_threads(wildcards):
     return 1
 
 
+@per_job
 def tries_left(wildcards, attempt):
     return RETRIES + 1 - attempt
