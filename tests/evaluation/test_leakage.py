@@ -78,6 +78,7 @@ def test_a_real_disease_survives_a_tied_scanner():
             scores.append(balanced_accuracies(study, simulated.gram).mean())
     assert np.mean(uncorrected) - np.mean(corrected) < 0.06
     assert np.mean(corrected) > 0.69
+    assert np.mean(uncorrected) > 0.72
 
 
 def test_test_labels_change_no_prediction():
